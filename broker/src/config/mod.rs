@@ -1,0 +1,288 @@
+//! The broker's settings, under the keys of RocketMQ's own `broker.conf`.
+//!
+//! Apache has about 500 of them. We have the ones whose effect a client can see. Any other key is
+//! named and ignored, unless it promises safety that ignoring it would silently take away.
+//!
+//! Three defaults differ from Apache's on purpose: loopback only, `SYNC_FLUSH`, and no retention.
+
+mod properties;
+mod value;
+
+use std::net::Ipv4Addr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub use properties::parse_properties;
+use value::Value;
+pub use value::{BrokerRole, Credentials, FlushDiskType, HoursOfDay, NameServers};
+use wire::DelayLevels;
+
+use crate::limits;
+use crate::store::{StoreConfig, format};
+
+/// Why settings were refused. The texts inside are notation, not prose, so any language can frame them.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum ConfigError {
+    #[error("{key}={value} is not valid; expected: {expected}")]
+    BadValue { key: &'static str, value: String, expected: String },
+    #[error("{key} promises safety that this broker does not give; use instead: {instead}")]
+    Unsupported { key: String, instead: &'static str },
+    #[error("{setting} also needs {needs}")]
+    Needs { setting: &'static str, needs: &'static str },
+    #[error("line {line} ends with a backslash, which would swallow the setting on the next line")]
+    SwallowedLine { line: usize },
+}
+
+/// Declares each setting once: `"key" field: Type = default, within range;`.
+macro_rules! settings {
+    ($($(#[$doc:meta])* $key:literal $field:ident: $type:ty = $default:expr $(, within $range:expr)?;)*) => {
+        #[derive(Clone)]
+        pub struct BrokerConfig {
+            $($(#[$doc])* pub $field: $type,)*
+        }
+
+        impl Default for BrokerConfig {
+            fn default() -> Self {
+                Self { $($field: $default,)* }
+            }
+        }
+
+        impl BrokerConfig {
+            /// Sets one key, in any letter case. Returns `false` for a key that we do not have.
+            pub fn set(&mut self, key: &str, text: &str) -> Result<bool, ConfigError> {
+                $(if key.eq_ignore_ascii_case($key) {
+                    let bad = |expected| ConfigError::BadValue { key: $key, value: <$type>::quote(text), expected };
+                    let value = <$type as Value>::parse(text).ok_or_else(|| bad(<$type>::EXPECTED.into()))?;
+                    $(if !$range.contains(&value) {
+                        return Err(bad(format!("{} .. {}", $range.start().show(), $range.end().show())));
+                    })?
+                    self.$field = value;
+                    return Ok(true);
+                })*
+                refuse_false_promise(key, text).map(|()| false)
+            }
+
+            /// Every setting as a `key=value` line, without secrets.
+            pub fn to_properties(&self) -> String {
+                [$(properties::line($key, &self.$field.show())),*].concat()
+            }
+        }
+    };
+}
+
+const SECOND: Duration = Duration::from_secs(1);
+const MILLISECOND: Duration = Duration::from_millis(1);
+const DAY: Duration = Duration::from_secs(24 * 3600);
+
+settings! {
+    "brokerClusterName" broker_cluster_name: String = "DefaultCluster".into();
+    "brokerName" broker_name: String = "broker-a".into();
+    /// 0 is the master; its slaves share its name and count from 1.
+    "brokerId" broker_id: u64 = 0, within 0..=i64::MAX as u64;
+    "brokerRole" broker_role: BrokerRole = BrokerRole::AsyncMaster;
+    /// 4 allows reading, 2 allows writing.
+    "brokerPermission" broker_permission: u32 = 6, within 0..=7u32;
+    "namesrvAddr" namesrv_addr: NameServers = NameServers::default();
+    "registerNameServerPeriod" register_name_server_period: Duration = 30 * SECOND, within SECOND..=60 * SECOND;
+    "bindAddress" bind_address: Ipv4Addr = Ipv4Addr::LOCALHOST;
+    /// The address that routes and message ids give to clients. Unset, it is `bindAddress`.
+    "brokerIP1" broker_ip1: Option<Ipv4Addr> = None;
+    "listenPort" listen_port: u16 = 10911;
+
+    "storePathRootDir" store_path_root_dir: PathBuf = PathBuf::new();
+    "flushDiskType" flush_disk_type: FlushDiskType = FlushDiskType::SyncFlush;
+    /// How long `ASYNC_FLUSH` lets written bytes wait for the disk.
+    "flushIntervalCommitLog" flush_interval_commit_log: Duration = 500 * MILLISECOND, within MILLISECOND..=DAY;
+    "flushConsumerOffsetInterval" flush_consumer_offset_interval: Duration = 5 * SECOND, within MILLISECOND..=DAY;
+    "mappedFileSizeCommitLog" mapped_file_size_commit_log: u64 = StoreConfig::default().segment_bytes,
+        within format::SEGMENT_BYTES;
+    "mappedFileSizeConsumeQueue" mapped_file_size_consume_queue: u64 = StoreConfig::default().queue_file_bytes,
+        within format::QUEUE_FILE_BYTES;
+    "maxHashSlotNum" max_hash_slot_num: u32 = StoreConfig::default().index_slots, within format::INDEX_SLOTS;
+    "maxIndexNum" max_index_num: u32 = StoreConfig::default().index_entries, within format::INDEX_ENTRIES;
+    "maxMessageSize" max_message_size: usize = limits::BODY_BYTES, within 1..=limits::BODY_BYTES;
+    /// Hours to keep a full segment. Unset, nothing is ever deleted.
+    "fileReservedTime" file_reserved_time: Option<u32> = None;
+    "deleteWhen" delete_when: HoursOfDay = HoursOfDay(vec![4]);
+
+    "autoCreateTopicEnable" auto_create_topic_enable: bool = true;
+    "defaultTopicQueueNums" default_topic_queue_nums: u32 = 8, within 1..=limits::QUEUES_PER_TOPIC;
+    "autoCreateSubscriptionGroup" auto_create_subscription_group: bool = true;
+    "enablePropertyFilter" enable_property_filter: bool = false;
+    "traceTopicEnable" trace_topic_enable: bool = false;
+
+    "messageDelayLevel" message_delay_level: DelayLevels = DelayLevels::default();
+    "timerMaxDelaySec" timer_max_delay_sec: u32 = 3 * 24 * 3600;
+    "transactionTimeOut" transaction_time_out: Duration = 6 * SECOND, within Duration::ZERO..=DAY;
+    "transactionCheckInterval" transaction_check_interval: Duration = 30 * SECOND, within MILLISECOND..=DAY;
+    "transactionCheckMax" transaction_check_max: u32 = 15;
+
+    /// Where a master waits for slaves. Unset, only a `SYNC_MASTER` does, on `listenPort` + 1.
+    "haListenPort" ha_listen_port: Option<u16> = None;
+    /// Copies that a `SYNC_MASTER` waits for, its own included. It always waits for at least one slave.
+    "inSyncReplicas" in_sync_replicas: usize = 1, within 1..=16usize;
+    "slaveTimeout" slave_timeout: Duration = 3 * SECOND, within Duration::ZERO..=DAY;
+    "slaveReadEnable" slave_read_enable: bool = false;
+
+    "authenticationEnabled" authentication_enabled: bool = false;
+    "authorizationEnabled" authorization_enabled: bool = false;
+    /// The first super user.
+    "initAuthenticationUser" init_authentication_user: Option<Credentials> = None;
+    /// Who this broker is when it calls another.
+    "innerClientAuthenticationCredentials" inner_client_authentication_credentials: Option<Credentials> = None;
+}
+
+/// The keys that are read afresh at each use, and so may be changed while the broker runs.
+pub(crate) const RUN_TIME_KEYS: [&str; 13] = [
+    "autoCreateSubscriptionGroup",
+    "autoCreateTopicEnable",
+    "deleteWhen",
+    "enablePropertyFilter",
+    "fileReservedTime",
+    "inSyncReplicas",
+    "maxMessageSize",
+    "slaveReadEnable",
+    "slaveTimeout",
+    "timerMaxDelaySec",
+    "transactionCheckInterval",
+    "transactionCheckMax",
+    "transactionTimeOut",
+];
+
+impl BrokerConfig {
+    /// The address at which clients are told to find this broker.
+    pub fn advertised_ip(&self) -> Ipv4Addr {
+        self.broker_ip1.unwrap_or(self.bind_address)
+    }
+
+    pub fn is_slave(&self) -> bool {
+        self.broker_role == BrokerRole::Slave
+    }
+
+    pub(crate) fn store_config(&self) -> StoreConfig {
+        StoreConfig {
+            segment_bytes: self.mapped_file_size_commit_log,
+            queue_file_bytes: self.mapped_file_size_consume_queue,
+            index_slots: self.max_hash_slot_num,
+            index_entries: self.max_index_num,
+            delay_levels: self.message_delay_level.clone(),
+        }
+    }
+
+    /// A store keeps the sizes that it was made with, and those are the ones to show an administrator.
+    pub(crate) fn adopt_sizes(&mut self, store: &StoreConfig) {
+        self.mapped_file_size_commit_log = store.segment_bytes;
+        self.mapped_file_size_consume_queue = store.queue_file_bytes;
+        self.max_hash_slot_num = store.index_slots;
+        self.max_index_num = store.index_entries;
+    }
+
+    /// Refuses settings that are each valid but contradict one another.
+    pub fn check(&self) -> Result<(), ConfigError> {
+        let needs = |setting, needs| Err(ConfigError::Needs { setting, needs });
+        if self.is_slave() && self.broker_id == 0 {
+            return needs("brokerRole=SLAVE", "brokerId=1");
+        }
+        if !self.is_slave() && self.broker_id != 0 {
+            return needs("brokerId > 0", "brokerRole=SLAVE");
+        }
+        if self.advertised_ip().is_unspecified() {
+            return needs("bindAddress=0.0.0.0", "brokerIP1=<IPv4>");
+        }
+        if self.authorization_enabled && !self.authentication_enabled {
+            return needs("authorizationEnabled=true", "authenticationEnabled=true");
+        }
+        Ok(())
+    }
+}
+
+/// Ignoring one of these switches would leave its user believing in protection that is not there.
+/// They are matched by their beginning, which also catches a misspelt `authenticationEnabled`.
+fn refuse_false_promise(key: &str, text: &str) -> Result<(), ConfigError> {
+    const ACL_2: &str = "authenticationEnabled=true, authorizationEnabled=true, initAuthenticationUser";
+    const PROMISES: [(&[&str], &str); 3] = [
+        (&["acl", "auth", "enableacl", "migrateauth"], ACL_2),
+        (&["tls", "ssl", "usetls"], "bindAddress=127.0.0.1"),
+        (
+            &["enabledleger", "enablecontrollermode", "enableslaveactingmaster", "allackinsyncstateset"],
+            "brokerRole=SYNC_MASTER",
+        ),
+    ];
+    let lower_key = key.to_ascii_lowercase();
+    let switched_on =
+        ["true", "yes", "on", "1", "enforcing", "require"].contains(&&*text.to_ascii_lowercase());
+    match PROMISES.iter().find(|(starts, _)| starts.iter().any(|start| lower_key.starts_with(start))) {
+        Some((_, instead)) if switched_on => Err(ConfigError::Unsupported { key: key.into(), instead }),
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn configured(text: &str) -> Result<BrokerConfig, ConfigError> {
+        let mut config = BrokerConfig::default();
+        for (key, value) in parse_properties(text)? {
+            config.set(&key, &value)?;
+        }
+        config.check().map(|()| config)
+    }
+
+    fn refusal(text: &str) -> String {
+        configured(text).err().expect("refused").to_string()
+    }
+
+    #[test]
+    fn the_defaults_are_the_safe_ones() {
+        let config = BrokerConfig::default();
+        assert!(config.bind_address.is_loopback());
+        assert_eq!(config.flush_disk_type, FlushDiskType::SyncFlush);
+        assert_eq!(config.file_reserved_time, None);
+    }
+
+    #[test]
+    fn letter_case_does_not_matter() {
+        let config = configured("FLUSHDISKTYPE=async_flush\nenablepropertyfilter=TRUE").unwrap();
+        assert_eq!(config.flush_disk_type, FlushDiskType::AsyncFlush);
+        assert!(config.enable_property_filter);
+    }
+
+    #[test]
+    fn a_bad_value_names_its_key() {
+        for line in ["listenPort=70000", "messageDelayLevel=500ms", "maxMessageSize=0", "brokerName=../a"] {
+            assert!(refusal(line).starts_with(line), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_promise_we_cannot_keep_is_refused_and_its_absence_is_not() {
+        for key in ["aclEnable", "authenticationEnable", "tlsEnable", "enableDLegerCommitLog"] {
+            assert!(refusal(&format!("{key}=true")).starts_with(key));
+            assert_eq!(BrokerConfig::default().set(key, "false"), Ok(false));
+        }
+    }
+
+    #[test]
+    fn contradictions_are_refused() {
+        assert!(refusal("brokerRole=SLAVE").contains("brokerId"));
+        assert!(refusal("bindAddress=0.0.0.0").contains("brokerIP1"));
+        assert!(refusal("authorizationEnabled=true").contains("authenticationEnabled"));
+    }
+
+    #[test]
+    fn shown_settings_read_back_the_same() {
+        let shown =
+            configured("storePathRootDir=C:\\new\\存储\nnamesrvAddr=a:1, b:2").unwrap().to_properties();
+        assert!(shown.contains("namesrvAddr=a:1;b:2\n"));
+        assert_eq!(configured(&shown).unwrap().to_properties(), shown);
+    }
+
+    #[test]
+    fn a_secret_is_never_shown() {
+        let config =
+            configured(r#"initAuthenticationUser={"username":"root","password":"hunter2"}"#).unwrap();
+        assert!(!config.to_properties().contains("hunter2"));
+        assert!(!refusal(r#"initAuthenticationUser={"password":"hunter2""#).contains("hunter2"));
+    }
+}

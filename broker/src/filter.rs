@@ -1,0 +1,72 @@
+//! Filtering: which of a queue's messages a subscription wants.
+//!
+//! A tag filter compares only the hash in the ConsumeQueue entry, so a message that it rejects is never
+//! read. Two tags can share a hash, and the client has to compare the text again. An SQL92 filter
+//! is exact, but has to read every record for its properties.
+
+use std::sync::Arc;
+
+use wire::protocol::{CheckClientConfig, ExpressionType};
+use wire::response_code::{SUBSCRIPTION_PARSE_FAILED, SYSTEM_ERROR};
+use wire::{Record, TagExpression};
+
+use crate::broker::Broker;
+use crate::config::BrokerConfig;
+use crate::dispatch::{Outcome, Reply, Request};
+use crate::remoting::Refusal;
+use crate::{limits, sql, store};
+
+pub(crate) enum Filter {
+    Tags(TagExpression),
+    Sql(sql::Expression),
+}
+
+impl Filter {
+    pub fn new(kind: ExpressionType, expression: &str) -> Result<Arc<Self>, Refusal> {
+        let filter = match kind {
+            ExpressionType::Tag => {
+                let limit = limits::TAG_EXPRESSION_BYTES;
+                limits::check(expression.len(), limit, "bytes of tags", SUBSCRIPTION_PARSE_FAILED)?;
+                Self::Tags(TagExpression::parse(expression))
+            }
+            ExpressionType::Sql92 => {
+                let condition = sql::Expression::parse(expression);
+                Self::Sql(condition.map_err(|error| Refusal::new(SUBSCRIPTION_PARSE_FAILED, error))?)
+            }
+        };
+        Ok(Arc::new(filter))
+    }
+}
+
+impl store::Filter for Filter {
+    fn tag_code(&self, code: i64) -> bool {
+        match self {
+            Self::Tags(tags) => tags.matches_code(code),
+            Self::Sql(_) => true,
+        }
+    }
+
+    fn record(&self, record: &Record) -> bool {
+        match self {
+            Self::Tags(_) => true,
+            Self::Sql(condition) => condition.matches(record.properties),
+        }
+    }
+}
+
+pub(crate) fn check_enabled(config: &BrokerConfig, kind: ExpressionType) -> Result<(), Refusal> {
+    if kind == ExpressionType::Sql92 && !config.enable_property_filter {
+        let remark =
+            "The broker does not support consumer to filter message by SQL92; set enablePropertyFilter=true";
+        return Err(Refusal::new(SYSTEM_ERROR, remark));
+    }
+    Ok(())
+}
+
+/// A consumer asks this as it starts, so that a bad expression stops it there and then.
+pub(crate) fn check(broker: &mut Broker, request: &Request) -> Outcome {
+    let CheckClientConfig { subscription, .. } = request.json()?;
+    check_enabled(&broker.config, subscription.expression_type)?;
+    Filter::new(subscription.expression_type, &subscription.expression)?;
+    Reply::done()
+}

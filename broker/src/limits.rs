@@ -1,0 +1,55 @@
+//! The limits on what a client can make a server hold. What goes past one is refused at once, and nothing of
+//! it is stored. Those on a frame, on names and on properties are the protocol's, in `wire`; `acl/` and `sql/`
+//! have their own.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use crate::remoting::Refusal;
+
+/// Refuses with `code` if there are more `things` than the limit allows.
+pub(crate) fn check<N: Ord + Display>(count: N, limit: N, things: &str, code: i32) -> Result<(), Refusal> {
+    if count > limit {
+        return Err(Refusal::new(code, format!("too many {things}: the limit is {limit}")));
+    }
+    Ok(())
+}
+
+/// One body, or one whole batch. `maxMessageSize` can lower it.
+pub const BODY_BYTES: usize = 4 << 20;
+/// The body of any request that is not a send, such as a heartbeat.
+pub const REQUEST_BODY_BYTES: usize = 1 << 20;
+pub const CLIENT_ID_BYTES: usize = 255;
+
+pub const TOPICS: usize = 20_000;
+pub const QUEUES_PER_TOPIC: u32 = 1024;
+/// All the attributes of one topic.
+pub const ATTRIBUTES_BYTES: usize = 512;
+pub const GROUPS: usize = 20_000;
+/// Producer groups and consumer groups together.
+pub const GROUPS_PER_CONNECTION: usize = 1024;
+pub const QUEUE_LOCKS: usize = 100_000;
+/// What one NameServer keeps track of.
+pub const BROKERS: usize = 256;
+pub const ROUTED_TOPICS: usize = 100_000;
+
+/// For each port.
+pub const CONNECTIONS: usize = 4096;
+/// The unfinished large frames of all the connections to one port. Small frames are read regardless.
+pub const HALF_FRAME_BYTES: usize = 256 << 20;
+pub const SLAVES: usize = 16;
+/// A connection that sends nothing for this long is closed. Clients send a heartbeat every 30 s.
+pub const SILENCE: Duration = Duration::from_secs(120);
+/// While a connection has this much unsent, its requests are not read.
+pub const UNSENT_BYTES: usize = 1 << 20;
+/// Nor are they while this many of its answers wait for someone else, such as a slave.
+pub const DEFERRED_ANSWERS: usize = 256;
+
+pub const HELD_PULLS: usize = 100_000;
+pub const HELD_PULLS_PER_CONNECTION: usize = 16_384;
+pub const HOLD_MS: i64 = 60_000;
+pub const PULL_MESSAGES: usize = 32;
+/// A single larger message is still served, alone.
+pub const PULL_BYTES: usize = 256 << 10;
+pub const TAG_EXPRESSION_BYTES: usize = 4096;
+pub const LOOKUP_MESSAGES: usize = 64;

@@ -1,0 +1,79 @@
+//! Finding things without consuming them: the ends of a queue, the offset at a time, and a message by
+//! its offset id, its client id or a business key.
+//!
+//! An offset id contains the record's place in the CommitLog, so it needs no index. The other two go
+//! through the IndexFile.
+
+use wire::protocol::*;
+use wire::response_code::{QUERY_NOT_FOUND, SYSTEM_ERROR};
+use wire::{Frame, QueueOffset};
+
+use crate::broker::Broker;
+use crate::dispatch::{Outcome, Reply, Request};
+use crate::limits;
+use crate::remoting::Refusal;
+use crate::store::{KeyKind, KeyQuery};
+
+pub(crate) fn min_offset(broker: &mut Broker, request: &Request) -> Outcome {
+    let QueueRequest { topic, queue_id } = request.header()?;
+    Reply::header(&OffsetReply { offset: broker.store.range(topic, queue_id).start })
+}
+
+pub(crate) fn max_offset(broker: &mut Broker, request: &Request) -> Outcome {
+    let QueueRequest { topic, queue_id } = request.header()?;
+    Reply::header(&OffsetReply { offset: broker.store.range(topic, queue_id).end })
+}
+
+pub(crate) fn offset_at_time(broker: &mut Broker, request: &Request) -> Outcome {
+    let SearchOffsetRequest { topic, queue_id, timestamp_ms, boundary } = request.header()?;
+    let offset = match boundary {
+        Boundary::Lower => broker.store.offset_at_time(topic, queue_id, timestamp_ms)?,
+        Boundary::Upper => {
+            let first_after = broker.store.offset_at_time(topic, queue_id, timestamp_ms.saturating_add(1))?;
+            QueueOffset(first_after.0.saturating_sub(1))
+        }
+    };
+    Reply::header(&OffsetReply { offset })
+}
+
+pub(crate) fn earliest_time(broker: &mut Broker, request: &Request) -> Outcome {
+    let QueueRequest { topic, queue_id } = request.header()?;
+    let first = broker.store.range(topic, queue_id).start;
+    let timestamp_ms = broker.store.store_time(topic, queue_id, first)?.unwrap_or(-1);
+    Reply::header(&TimestampReply { timestamp_ms })
+}
+
+pub(crate) fn by_offset_id(broker: &mut Broker, request: &Request) -> Outcome {
+    let ViewMessageRequest { log_offset, .. } = request.header()?;
+    let missing = || Refusal::new(SYSTEM_ERROR, format!("can not find message by the offset, {log_offset}"));
+    Reply::body(broker.store.message_at(log_offset)?.ok_or_else(missing)?)
+}
+
+pub(crate) fn by_key(broker: &mut Broker, request: &Request) -> Outcome {
+    let header: QueryMessageRequest = request.header()?;
+    let kind = match header.index_type {
+        _ if header.is_uniq_key => KeyKind::UniqueKey,
+        Some("U") => KeyKind::UniqueKey,
+        Some("T") => KeyKind::Tag,
+        _ => KeyKind::Key,
+    };
+    let max_messages = (header.max_messages as usize).min(limits::LOOKUP_MESSAGES);
+    let query = KeyQuery {
+        topic: header.topic,
+        kind,
+        key: header.key,
+        times: header.begin_ms..=header.end_ms,
+        max_messages,
+    };
+    let mut records = Vec::new();
+    let count = broker.store.find(&query, &mut records)?;
+
+    // Indexing is part of the write, so the index is never behind.
+    let indexed =
+        QueryMessageReply { last_indexed_ms: request.now_ms, last_indexed_offset: broker.store.end() };
+    if count == 0 {
+        let remark = "can not find message, maybe time range not correct";
+        return Ok(Reply::Now(Frame::response(QUERY_NOT_FOUND, &indexed).with_remark(remark)));
+    }
+    Ok(Reply::Now(Frame::success(&indexed).with_body(records)))
+}

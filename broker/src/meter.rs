@@ -1,0 +1,83 @@
+//! Counting messages, for the totals and rates that `mqadmin` prints.
+//!
+//! Apache samples its counters from a timer. A meter instead notes its total when it is first touched in
+//! each second, so an idle broker does no work.
+
+use std::collections::VecDeque;
+
+const LONGEST_WINDOW_SECONDS: i64 = 600;
+const DAY_SECONDS: i64 = 24 * 3600;
+
+#[derive(Default)]
+pub(crate) struct Meter {
+    total: u64,
+    /// The total as each recent busy second began.
+    seconds: Marks,
+    /// The total as each recent busy day (UTC) began.
+    days: Marks,
+}
+
+impl Meter {
+    pub fn add(&mut self, count: u64, now_ms: i64) {
+        self.seconds.note(now_ms / 1000, self.total, LONGEST_WINDOW_SECONDS);
+        self.days.note(now_ms / 1000 / DAY_SECONDS, self.total, 2);
+        self.total += count;
+    }
+
+    pub fn total(&self) -> u64 {
+        self.total
+    }
+
+    /// The average rate over the last `seconds`.
+    pub fn per_second(&self, seconds: i64, now_ms: i64) -> f64 {
+        let before = self.seconds.total_at(now_ms / 1000 - seconds + 1).unwrap_or(self.total);
+        (self.total - before) as f64 / seconds as f64
+    }
+
+    /// The total as today began (`days_ago` 0), or yesterday (1).
+    pub fn total_at_midnight(&self, days_ago: i64, now_ms: i64) -> u64 {
+        self.days.total_at(now_ms / 1000 / DAY_SECONDS - days_ago).unwrap_or(self.total)
+    }
+}
+
+/// Pairs of a period's number and the total when it began, oldest first.
+#[derive(Default)]
+struct Marks(VecDeque<(i64, u64)>);
+
+impl Marks {
+    fn note(&mut self, period: i64, total: u64, periods_kept: i64) {
+        if self.0.back().is_none_or(|&(latest, _)| latest < period) {
+            self.0.retain(|&(old, _)| old > period - periods_kept);
+            self.0.push_back((period, total));
+        }
+    }
+
+    /// `None` when nothing has been counted since that period began.
+    fn total_at(&self, period: i64) -> Option<u64> {
+        self.0.iter().find(|&&(noted, _)| noted >= period).map(|&(_, total)| total)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rate_covers_only_its_window() {
+        let mut meter = Meter::default();
+        meter.add(100, 1_000);
+        meter.add(20, 30_000);
+        assert_eq!(meter.per_second(10, 31_000), 2.0);
+        assert_eq!(meter.per_second(60, 31_000), 2.0);
+        assert_eq!(meter.per_second(10, 50_000), 0.0);
+    }
+
+    #[test]
+    fn totals_are_remembered_at_midnight() {
+        let day_ms = DAY_SECONDS * 1000;
+        let mut meter = Meter::default();
+        (1..=3).for_each(|day| meter.add(5, day * day_ms + 7));
+        assert_eq!([0, 1].map(|ago| meter.total_at_midnight(ago, 3 * day_ms + 9)), [10, 5]);
+        assert_eq!(meter.total_at_midnight(0, 4 * day_ms), 15);
+    }
+}

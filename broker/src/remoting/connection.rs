@@ -1,0 +1,238 @@
+//! One connection: its loop, and the outbox through which anyone can write to it.
+
+use std::collections::HashMap;
+use std::io;
+use std::net::SocketAddr;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use bytes::{Buf, BytesMut};
+use tokio::io::AsyncReadExt;
+use tokio::net::TcpStream;
+use tokio::sync::{Notify, Semaphore, oneshot};
+use tokio::time::{Instant, sleep, timeout};
+use tracing::warn;
+use wire::{Frame, FrameError};
+
+use super::Service;
+use crate::limits;
+
+/// A read starts small, so that a quiet connection is cheap, and doubles while it keeps filling up.
+const SMALLEST_READ: usize = 2 << 10;
+const LARGEST_READ: usize = 128 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ConnectionId(u64);
+
+pub struct Connection {
+    pub id: ConnectionId,
+    pub peer: SocketAddr,
+    outbox: Mutex<Outbox>,
+    outbox_changed: Notify,
+}
+
+#[derive(Default)]
+struct Outbox {
+    unsent: BytesMut,
+    deferred_answers: usize,
+    /// Our own requests to the peer, by `opaque`.
+    calls: HashMap<i32, oneshot::Sender<Frame>>,
+    last_opaque: i32,
+}
+
+impl Connection {
+    pub(super) fn new(peer: SocketAddr) -> Arc<Self> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let id = ConnectionId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
+        Arc::new(Self { id, peer, outbox: Mutex::default(), outbox_changed: Notify::new() })
+    }
+
+    #[cfg(test)]
+    pub fn unconnected() -> Arc<Self> {
+        Self::new(([127, 0, 0, 1], 1).into())
+    }
+
+    fn outbox(&self) -> MutexGuard<'_, Outbox> {
+        self.outbox.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether the peer is asking faster than it reads.
+    pub fn is_congested(&self) -> bool {
+        let outbox = self.outbox();
+        outbox.unsent.len() >= limits::UNSENT_BYTES || outbox.deferred_answers >= limits::DEFERRED_ANSWERS
+    }
+
+    /// Queues frames for writing.
+    pub fn send<'a>(&self, frames: impl IntoIterator<Item = &'a Frame>) {
+        let mut outbox = self.outbox();
+        frames.into_iter().for_each(|frame| frame.encode(&mut outbox.unsent));
+        self.outbox_changed.notify_one();
+    }
+
+    pub fn answer(&self, request: &Frame, response: Frame) {
+        if !request.is_one_way() {
+            self.send([&response.answering(request.opaque)]);
+        }
+    }
+
+    /// Sends answers once they are ready. Meanwhile the connection goes on with other requests.
+    pub fn answer_later(self: &Arc<Self>, answers: impl Future<Output = Vec<Frame>> + Send + 'static) {
+        self.outbox().deferred_answers += 1;
+        let connection = self.clone();
+        tokio::spawn(async move {
+            let answers = answers.await;
+            connection.outbox().deferred_answers -= 1;
+            connection.send(&answers);
+        });
+    }
+
+    /// Sends a one-way request, unless the peer is not reading. Returns whether it did.
+    pub fn tell(&self, request: Frame) -> bool {
+        let is_reading = !self.is_congested();
+        self.send(is_reading.then_some(&request.one_way()));
+        is_reading
+    }
+
+    /// Sends a request and waits for its answer.
+    pub async fn call(&self, mut request: Frame, patience: Duration) -> io::Result<Frame> {
+        if self.is_congested() {
+            return Err(io::Error::other("the peer is not reading"));
+        }
+        let (sender, answer) = oneshot::channel();
+        {
+            let mut outbox = self.outbox();
+            outbox.last_opaque = outbox.last_opaque.wrapping_add(1);
+            request.opaque = outbox.last_opaque;
+            outbox.calls.insert(request.opaque, sender);
+        }
+        self.send([&request]);
+        let answer = timeout(patience, answer).await;
+        self.outbox().calls.remove(&request.opaque);
+        answer?.map_err(|_| io::ErrorKind::ConnectionAborted.into())
+    }
+
+    /// `room` has a permit for each byte of unfinished frames that the port may still hold.
+    pub(super) async fn run(
+        self: Arc<Self>,
+        socket: TcpStream,
+        service: Arc<impl Service>,
+        room: Arc<Semaphore>,
+    ) {
+        // A peer that merely goes away is not worth a line in the log.
+        if let Err(error) = self.exchange(socket, &*service, &room).await
+            && matches!(error.kind(), io::ErrorKind::InvalidData | io::ErrorKind::TimedOut)
+        {
+            warn!("closed the connection with {}: {error}", self.peer);
+        }
+        *self.outbox() = Outbox::default();
+        service.closed(&self);
+    }
+
+    async fn exchange<S: Service>(
+        self: &Arc<Self>,
+        mut socket: TcpStream,
+        service: &S,
+        room: &Semaphore,
+    ) -> io::Result<()> {
+        socket.set_nodelay(true)?;
+        let (mut reader, writer) = socket.split();
+        // It grows with the bytes that arrive, never with the size that a frame announces.
+        let mut input = BytesMut::new();
+        let mut read_size = SMALLEST_READ;
+        let mut last_heard = Instant::now();
+        let mut silence = std::pin::pin!(sleep(S::SILENCE));
+        loop {
+            let mut malformed = None;
+            if holds_a_frame(&input) && !self.is_congested() {
+                let mut requests = Requests { connection: self, input: &mut input, malformed: None };
+                service.serve(self, &mut requests).await;
+                malformed = requests.malformed;
+            }
+            let has_unsent = self.write_some(writer.as_ref())?;
+            if let Some(error) = malformed {
+                return Err(io::Error::new(io::ErrorKind::InvalidData, error));
+            }
+            let is_congested = self.is_congested();
+            if holds_a_frame(&input) && !is_congested {
+                tokio::task::yield_now().await;
+                continue;
+            }
+
+            let Ok(_held) = room.try_acquire_many(input.len().saturating_sub(LARGEST_READ) as u32) else {
+                let reason = "too many large frames are unfinished at once";
+                return Err(io::Error::new(io::ErrorKind::InvalidData, reason));
+            };
+            input.reserve(read_size);
+            tokio::select! {
+                biased;
+                count = reader.read_buf(&mut input), if !is_congested => {
+                    if count? == 0 {
+                        return Ok(());
+                    }
+                    last_heard = Instant::now();
+                    if input.len() == input.capacity() {
+                        read_size = LARGEST_READ.min(2 * read_size);
+                        // There is more to read, but the other connections have their turn first.
+                        tokio::task::yield_now().await;
+                    }
+                }
+                ready = writer.writable(), if has_unsent => ready?,
+                () = self.outbox_changed.notified() => {}
+                () = &mut silence => {
+                    if last_heard.elapsed() >= S::SILENCE {
+                        let reason = format!("no request read for {:?}", S::SILENCE);
+                        return Err(io::Error::new(io::ErrorKind::TimedOut, reason));
+                    }
+                    silence.as_mut().reset(last_heard + S::SILENCE);
+                    // Also the moment to give back what a burst made the buffers grow by.
+                    (input, read_size) = (BytesMut::from(&input[..]), SMALLEST_READ);
+                    let unsent = &mut self.outbox().unsent;
+                    *unsent = BytesMut::from(&unsent[..]);
+                }
+            }
+        }
+    }
+
+    /// Writes what the socket will take without waiting. Returns whether anything is left.
+    fn write_some(&self, socket: &TcpStream) -> io::Result<bool> {
+        let unsent = &mut self.outbox().unsent;
+        while !unsent.is_empty() {
+            match socket.try_write(unsent) {
+                Ok(count) => unsent.advance(count),
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(true),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// Also true of bytes that can never become a frame, so that they are looked at and refused.
+fn holds_a_frame(input: &[u8]) -> bool {
+    Frame::size_at(input).map_or(true, |size| size.is_some_and(|size| size <= input.len()))
+}
+
+/// The requests that have arrived whole. It ends early if their answers congest the connection.
+pub struct Requests<'a> {
+    connection: &'a Connection,
+    input: &'a mut BytesMut,
+    malformed: Option<FrameError>,
+}
+
+impl Iterator for Requests<'_> {
+    type Item = Frame;
+
+    fn next(&mut self) -> Option<Frame> {
+        while !self.connection.is_congested() {
+            let frame = Frame::decode(self.input).map_err(|error| self.malformed = Some(error)).ok()??;
+            if !frame.is_response() {
+                return Some(frame);
+            }
+            if let Some(caller) = self.connection.outbox().calls.remove(&frame.opaque) {
+                _ = caller.send(frame);
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,128 @@
+//! Remoting: the TCP server under both the NameServer and the broker.
+//!
+//! Each connection is one task that goes round one loop: read all that has arrived, hand the requests to
+//! the [`Service`] as a batch, write all the answers. A busy client therefore costs two system calls a
+//! batch, not two a request, and no request changes threads.
+//!
+//! Left out: TLS, and Apache's thread pools with their queues. Where Apache answers "busy", we stop
+//! reading, and TCP slows the client down.
+
+mod connection;
+mod refusal;
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use connection::{Connection, ConnectionId, Requests};
+pub use refusal::Refusal;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
+use tracing::warn;
+use wire::Frame;
+
+use crate::limits;
+
+/// What answers requests.
+pub trait Service: Send + Sync + 'static {
+    /// How long a connection may send nothing.
+    const SILENCE: Duration = limits::SILENCE;
+
+    /// Answers the requests that have arrived. Nothing is written to `from` until this returns.
+    fn serve(&self, from: &Arc<Connection>, requests: &mut Requests) -> impl Future<Output = ()> + Send;
+
+    fn closed(&self, _connection: &Connection) {}
+}
+
+/// Serves every connection to `listener`. Dropping the future closes them all.
+pub async fn listen(listener: TcpListener, service: Arc<impl Service>) {
+    let room = Arc::new(Semaphore::new(limits::HALF_FRAME_BYTES));
+    let serve = |socket, peer| Connection::new(peer).run(socket, service.clone(), room.clone());
+    accept(listener, limits::CONNECTIONS, serve).await;
+}
+
+/// Runs a task for each connection, up to `limit` at a time.
+pub async fn accept<F>(listener: TcpListener, limit: usize, serve: impl Fn(TcpStream, SocketAddr) -> F)
+where
+    F: Future<Output = ()> + Send + 'static,
+{
+    let mut connections = JoinSet::new();
+    loop {
+        let accepted = tokio::select! {
+            accepted = listener.accept() => accepted,
+            Some(_) = connections.join_next() => continue,
+        };
+        match accepted {
+            Ok((_, peer)) if connections.len() >= limit => {
+                warn!("turned {peer} away: {limit} connections is the limit");
+            }
+            Ok((socket, peer)) => {
+                connections.spawn(serve(socket, peer));
+            }
+            Err(error) => {
+                // Usually the process is out of file handles, and trying again at once would spin.
+                warn!("cannot accept a connection: {error}");
+                tokio::time::sleep(Duration::from_millis(200)).await;
+            }
+        }
+    }
+}
+
+/// A connection that this server opened to another. Dropping it hangs up.
+pub struct Outbound {
+    connection: Arc<Connection>,
+    task: JoinSet<()>,
+}
+
+impl Outbound {
+    const PATIENCE: Duration = Duration::from_secs(3);
+
+    pub async fn dial(address: &str) -> io::Result<Self> {
+        let socket = tokio::time::timeout(Self::PATIENCE, TcpStream::connect(address)).await??;
+        let connection = Connection::new(socket.peer_addr()?);
+        let mut task = JoinSet::new();
+        let room = Arc::new(Semaphore::new(limits::HALF_FRAME_BYTES));
+        task.spawn(connection.clone().run(socket, Arc::new(NoService), room));
+        Ok(Self { connection, task })
+    }
+
+    /// Sends a request. Any answer but a success is an error.
+    pub async fn call(&self, request: Frame) -> io::Result<Frame> {
+        match self.connection.call(request, Self::PATIENCE).await? {
+            answer if answer.code == wire::response_code::SUCCESS => Ok(answer),
+            answer => Err(io::Error::other(format!("code {}, {:?}", answer.code, answer.remark))),
+        }
+    }
+
+    /// Returns when the other side has gone.
+    pub async fn closed(&mut self) {
+        self.task.join_next().await;
+    }
+}
+
+struct NoService;
+
+impl Service for NoService {
+    async fn serve(&self, from: &Arc<Connection>, requests: &mut Requests<'_>) {
+        requests.for_each(|request| from.answer(&request, Refusal::unsupported(request.code).into()));
+    }
+}
+
+/// A port that could not be opened.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot listen on {address}: {source}")]
+pub struct BindError {
+    pub address: SocketAddr,
+    pub source: io::Error,
+}
+
+/// Also gives the port, which the system picks if `port` is 0.
+pub async fn bind(ip: Ipv4Addr, port: u16) -> Result<(TcpListener, u16), BindError> {
+    let address = SocketAddr::from((ip, port));
+    let failed = |source| BindError { address, source };
+    let listener = TcpListener::bind(address).await.map_err(failed)?;
+    let port = listener.local_addr().map_err(failed)?.port();
+    Ok((listener, port))
+}

@@ -1,0 +1,87 @@
+//! The master's side: for each slave, one loop sends the log and another reads its reports.
+
+use std::convert::Infallible;
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::tcp::{ReadHalf, WriteHalf};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::timeout;
+use tracing::{info, warn};
+use wire::LogOffset;
+
+use super::{HEARTBEAT, SILENCE};
+use crate::broker::Shared;
+use crate::config::{BrokerConfig, BrokerRole};
+use crate::{limits, remoting};
+
+const CHUNK_BYTES: usize = 32 << 10;
+
+/// The replication port. It hands the whole log to whoever connects, so it is open only when asked for.
+pub fn port(config: &BrokerConfig) -> Option<u16> {
+    match (config.broker_role, config.ha_listen_port) {
+        (BrokerRole::Slave, _) | (BrokerRole::AsyncMaster, None) => None,
+        (_, None | Some(0)) => Some(config.listen_port.saturating_add(1)),
+        (_, port) => port,
+    }
+}
+
+pub async fn listen(listener: TcpListener, shared: Arc<Shared>) {
+    remoting::accept(listener, limits::SLAVES, |socket, slave| serve(shared.clone(), socket, slave)).await;
+}
+
+async fn serve(shared: Arc<Shared>, mut socket: TcpStream, slave: SocketAddr) {
+    let Err(error) = replicate(&shared, &mut socket, slave).await;
+    if shared.slaves.forget(slave) {
+        warn!("lost the slave at {slave}: {error}");
+    }
+}
+
+async fn replicate(shared: &Shared, socket: &mut TcpStream, slave: SocketAddr) -> io::Result<Infallible> {
+    socket.set_nodelay(true)?;
+    let (mut reports, chunks) = socket.split();
+    // This first report acknowledges nothing: the slave's log may be another than ours.
+    let asked = next_report(&mut reports).await?;
+    // If we do not have that offset, the slave sees so from the first chunk's, and hangs up.
+    let start = {
+        let store = &shared.lock().store;
+        asked.clamp(store.start(), store.end())
+    };
+    let sent = AtomicU64::new(start.0);
+    let read_reports = async {
+        loop {
+            let has = next_report(&mut reports).await?;
+            if has.0 > sent.load(Relaxed) {
+                return Err(io::Error::other(format!("it reports offset {has}, which was never sent to it")));
+            }
+            if shared.slaves.report(slave, has) {
+                info!("the slave at {slave} copies from offset {start}");
+            }
+        }
+    };
+    tokio::select! {
+        failure = send_log(shared, chunks, &sent) => failure,
+        failure = read_reports => failure,
+    }
+}
+
+async fn next_report(reports: &mut ReadHalf<'_>) -> io::Result<LogOffset> {
+    timeout(SILENCE, reports.read_u64()).await?.map(LogOffset)
+}
+
+async fn send_log(shared: &Shared, mut chunks: WriteHalf<'_>, sent: &AtomicU64) -> io::Result<Infallible> {
+    let mut log_end = shared.lock().log_end.subscribe();
+    loop {
+        let at = LogOffset(sent.load(Relaxed));
+        let bytes = shared.lock().store.read_raw(at, CHUNK_BYTES).map_err(io::Error::other)?;
+        let reached = at + bytes.len() as u64;
+        sent.store(reached.0, Relaxed);
+        let chunk = [&at.0.to_be_bytes()[..], &(bytes.len() as u32).to_be_bytes(), &bytes].concat();
+        timeout(SILENCE, chunks.write_all(&chunk)).await??;
+        // If nothing is written meanwhile, the next chunk is empty: a heartbeat.
+        _ = timeout(HEARTBEAT, log_end.wait_for(|end| *end > reached)).await;
+    }
+}

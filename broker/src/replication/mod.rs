@@ -1,0 +1,30 @@
+//! Replication: a slave keeps a byte-for-byte copy of its master's CommitLog.
+//!
+//! Only the log travels. The slave builds its own ConsumeQueues and index from it, and asks for topics,
+//! groups and offsets separately. It dials the address that a NameServer gives it, and then two things flow:
+//!
+//! ```text
+//! slave to master   i64 offset                    "I have the log up to here"; the first says where to start
+//! master to slave   i64 offset | i32 n | n bytes  a chunk, which may split a record; n = 0 when idle
+//! ```
+//!
+//! Both kinds of master copy in the same way. An `ASYNC_MASTER` answers a send without waiting, so what it
+//! acknowledged last may exist nowhere else. A `SYNC_MASTER` first waits for the slave's report (`acks.rs`).
+//!
+//! Left out: elections. A slave becomes a master only by a restart with `brokerRole` and `brokerId` changed.
+//! Apache's controller does that by itself, and cuts a returning master's log back to where the two agree.
+
+mod acks;
+pub(crate) mod master;
+mod metadata;
+pub(crate) mod slave;
+
+use std::time::Duration;
+
+pub(crate) use acks::{SlaveReports, waits_for_slaves};
+
+/// An idle master sends an empty chunk this often, and its slave answers.
+const HEARTBEAT: Duration = Duration::from_secs(5);
+
+/// Either side hangs up on a peer that says nothing for this long.
+const SILENCE: Duration = Duration::from_secs(20);

@@ -1,0 +1,188 @@
+//! The slave's side: it appends what its master sends, and reports how far it has got.
+//!
+//! The protocol carries only offsets, so it cannot tell that two logs have parted ways, as they have when
+//! a master returns after its slave was promoted. Our slave therefore asks for the tail of its own log
+//! again, and compares. A record holds its offset, its broker and the millisecond of its storing, so logs
+//! with the same last record have the same past.
+
+use std::convert::Infallible;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
+use tokio::sync::watch;
+use tokio::time::{sleep, timeout};
+use tracing::{info, warn};
+use wire::protocol::RegisterBrokerReply;
+use wire::{LogOffset, MAX_FRAME_BYTES};
+
+use super::{SILENCE, metadata};
+use crate::broker::{Broker, Shared};
+use crate::clock::now_ms;
+use crate::limits;
+use crate::store::{Store, StoreError};
+
+/// Enough for the largest record, and the padding that may follow it at the end of a segment.
+const COMPARED_BYTES: u64 = 3 * limits::BODY_BYTES as u64;
+const SEARCH_DELAY: Duration = Duration::from_millis(500);
+
+#[derive(Clone)]
+struct Addresses {
+    requests: String,
+    replication: Option<String>,
+}
+
+/// Where the master is, which a NameServer says when it answers a slave's registration.
+#[derive(Default)]
+pub struct Master(watch::Sender<Option<Addresses>>);
+
+impl Master {
+    pub fn learn(&self, reply: RegisterBrokerReply) {
+        if let Some(requests) = reply.master_addr {
+            let replication = reply.ha_server_addr.map(String::from);
+            self.0.send_replace(Some(Addresses { requests: requests.into(), replication }));
+        }
+    }
+
+    /// Returns when it is time to ask again.
+    pub async fn is_missing(&self) {
+        _ = self.0.subscribe().wait_for(Option::is_none).await;
+        sleep(SEARCH_DELAY).await;
+    }
+
+    async fn found(&self) -> Option<Addresses> {
+        self.0.subscribe().wait_for(Option::is_some).await.ok()?.clone()
+    }
+}
+
+pub async fn follow_master(shared: Arc<Shared>) {
+    let mut last_complaint = String::new();
+    while let Some(master) = shared.master.found().await {
+        let Err(error) = copy_from(&shared, &master, &mut last_complaint).await;
+        let complaint = format!("not copying from the master at {}: {error}", master.requests);
+        if complaint != last_complaint {
+            warn!("{complaint}");
+            last_complaint = complaint;
+        }
+        shared.master.0.send_replace(None);
+    }
+}
+
+async fn copy_from(
+    shared: &Shared,
+    master: &Addresses,
+    last_complaint: &mut String,
+) -> io::Result<Infallible> {
+    let Some(replication) = &master.replication else {
+        return Err(io::Error::other("its replication port is closed; set haListenPort there"));
+    };
+    let socket = timeout(SILENCE, TcpStream::connect(replication)).await??;
+    socket.set_nodelay(true)?;
+    let mut link = Link(BufReader::new(socket));
+
+    let (at, bytes) = link.compare_tails(shared).await?;
+    info!("copying from the master at {}, from offset {at}", master.requests);
+    last_complaint.clear();
+    // Only now: a master with another log must not replace our topics and offsets either.
+    tokio::select! {
+        failure = link.copy(shared, at, bytes) => failure,
+        never = metadata::follow(shared, &master.requests) => match never {},
+    }
+}
+
+/// The connection to the master's replication port.
+struct Link(BufReader<TcpStream>);
+
+impl Link {
+    /// Says how far we have got, and gives the next chunk.
+    async fn exchange(&mut self, report: LogOffset) -> io::Result<(LogOffset, Vec<u8>)> {
+        let Self(socket) = self;
+        let exchange = async {
+            socket.write_u64(report.0).await?;
+            let (at, size) = (socket.read_u64().await?, socket.read_u32().await? as usize);
+            if size > MAX_FRAME_BYTES {
+                return Err(io::Error::other(format!("it announces a chunk of {size} bytes")));
+            }
+            let mut bytes = vec![0; size];
+            socket.read_exact(&mut bytes).await?;
+            Ok((LogOffset(at), bytes))
+        };
+        timeout(SILENCE, exchange).await?
+    }
+
+    /// Reads up to our own log's end. Gives what came after it in the last chunk, and its offset.
+    async fn compare_tails(&mut self, shared: &Shared) -> io::Result<(LogOffset, Vec<u8>)> {
+        let Some((mut agreed, end)) = tail(&shared.lock().store) else {
+            return self.exchange(LogOffset(0)).await;
+        };
+        loop {
+            let (at, mut theirs) = self.exchange(agreed).await?;
+            if at > end {
+                return Err(cannot_follow(format!(
+                    "it has deleted its log between our end, {end}, and {at}"
+                )));
+            }
+            if at < agreed || (at < end && theirs.is_empty()) {
+                return Err(cannot_follow(format!(
+                    "the logs have diverged: its ends at {at}, and ours at {end}"
+                )));
+            }
+            let ours = shared.lock().store.read_raw(at, theirs.len()).map_err(io::Error::other)?;
+            if let Some(index) = ours.iter().zip(&theirs).position(|(ours, theirs)| ours != theirs) {
+                return Err(cannot_follow(format!(
+                    "the logs have diverged: they differ at {}",
+                    at + index as u64
+                )));
+            }
+            agreed = at + ours.len() as u64;
+            if agreed == end {
+                return Ok((end, theirs.split_off(ours.len())));
+            }
+        }
+    }
+
+    async fn copy(
+        &mut self,
+        shared: &Shared,
+        mut at: LogOffset,
+        mut bytes: Vec<u8>,
+    ) -> io::Result<Infallible> {
+        loop {
+            let reached = append(&mut shared.lock(), at, &bytes).map_err(|error| match error {
+                StoreError::Diverged { .. } => {
+                    cannot_follow(format!("{error} (is mappedFileSizeCommitLog the same?)"))
+                }
+                other => io::Error::other(other),
+            })?;
+            (at, bytes) = self.exchange(reached).await?;
+        }
+    }
+}
+
+/// The part of our log to compare, unless it is empty.
+fn tail(store: &Store) -> Option<(LogOffset, LogOffset)> {
+    let end = store.end();
+    let last_byte = (store.start() < end).then(|| end.0 - 1)?;
+    let last_segment = last_byte - last_byte % store.config().segment_bytes;
+    // Never 0, which says "I have nothing".
+    Some((LogOffset(end.0.saturating_sub(COMPARED_BYTES).max(last_segment).max(1)), end))
+}
+
+fn cannot_follow(reason: String) -> io::Error {
+    io::Error::other(format!(
+        "{reason}. Nothing is merged; to copy it afresh, start this slave on an empty store"
+    ))
+}
+
+fn append(broker: &mut Broker, at: LogOffset, bytes: &[u8]) -> Result<LogOffset, StoreError> {
+    let old_end = broker.store.end();
+    let reached = broker.store.append_raw(at, bytes)?;
+    // An empty log may have moved to where the master's begins.
+    let old_end = old_end.max(broker.store.start());
+    broker.store.scan(old_end, |record| broker.held.wake(record.topic, record.queue_id))?;
+    broker.parked.follow_master(&mut broker.store, old_end)?;
+    broker.write(now_ms())?;
+    Ok(reached)
+}

@@ -1,0 +1,167 @@
+//! Starting and stopping: a NameServer, a broker, or both, on the caller's runtime.
+//!
+//! Every port is opened before the store is, so a start that fails on a busy port touches nothing.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+use tracing::warn;
+
+use crate::broker::{Broker, Shared};
+use crate::config::{BrokerConfig, ConfigError};
+use crate::namesrv::NameServer;
+use crate::remoting::{BindError, bind, listen};
+use crate::replication::{master, slave};
+use crate::store::{Store, StoreConfig, StoreError};
+use crate::{clock, flush, registration, retention};
+
+/// Clients with `vipChannelEnabled`, and Apache's slaves, dial this far below the broker's port.
+const VIP_PORT_DISTANCE: u16 = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    NameServer { port: u16 },
+    Broker,
+    Both { namesrv_port: u16 },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    NameServerPort(BindError),
+    #[error(transparent)]
+    BrokerPort(BindError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+/// Running servers. Dropping this is a crash; [`Self::stop`] is a clean stop.
+pub struct Server {
+    pub namesrv_address: Option<SocketAddr>,
+    pub broker_address: Option<SocketAddr>,
+    broker: Option<Arc<Shared>>,
+    tasks: JoinSet<()>,
+}
+
+impl Server {
+    /// A port of 0 picks a free one.
+    pub async fn start(role: Role, config: BrokerConfig) -> Result<Self, StartError> {
+        Self::start_on(role, config, |config, sizes| Store::open(&config.store_path_root_dir, sizes)).await
+    }
+
+    pub(crate) async fn start_on(
+        role: Role,
+        mut config: BrokerConfig,
+        open_store: impl FnOnce(&BrokerConfig, &StoreConfig) -> Result<Store, StoreError>,
+    ) -> Result<Self, StartError> {
+        let mut server =
+            Self { namesrv_address: None, broker_address: None, broker: None, tasks: JoinSet::new() };
+        let has_broker = !matches!(role, Role::NameServer { .. });
+        if has_broker {
+            config.check()?;
+        }
+        if role == Role::Broker && config.namesrv_addr.0.is_empty() {
+            return Err(
+                ConfigError::Needs { setting: "--role broker", needs: "namesrvAddr=HOST:PORT" }.into()
+            );
+        }
+        if let Role::NameServer { port } | Role::Both { namesrv_port: port } = role {
+            let (listener, port) =
+                bind(config.bind_address, port).await.map_err(StartError::NameServerPort)?;
+            server.tasks.spawn(listen(listener, Arc::new(NameServer::default())));
+            let ip =
+                if config.bind_address.is_unspecified() { Ipv4Addr::LOCALHOST } else { config.bind_address };
+            let address = SocketAddr::from((ip, port));
+            server.namesrv_address = Some(address);
+            if !config.namesrv_addr.0.contains(&address.to_string()) {
+                config.namesrv_addr.0.push(address.to_string());
+            }
+        }
+        if has_broker {
+            let listeners = bind_broker_ports(&mut config).await.map_err(StartError::BrokerPort)?;
+            let store = open_store(&config, &config.store_config())?;
+            config.adopt_sizes(store.config());
+            server.run_broker(Broker::new(config, store)?, listeners);
+        }
+        Ok(server)
+    }
+
+    fn run_broker(&mut self, broker: Broker, listeners: Listeners) {
+        let name_servers = broker.config.namesrv_addr.0.clone();
+        warn_about_reach(&broker.config);
+        self.broker_address = Some(broker.address);
+        let is_slave = broker.config.is_slave();
+        let shared = self.broker.insert(Shared::new(broker));
+        for listener in listeners.clients {
+            self.tasks.spawn(listen(listener, shared.clone()));
+        }
+        if let Some(listener) = listeners.slaves {
+            self.tasks.spawn(master::listen(listener, shared.clone()));
+        }
+        if is_slave {
+            self.tasks.spawn(slave::follow_master(shared.clone()));
+        }
+        for (index, address) in name_servers.into_iter().enumerate() {
+            self.tasks.spawn(registration::stay_registered(shared.clone(), index, address));
+        }
+        self.tasks.spawn(clock::ring_alarms(shared.clone()));
+        self.tasks.spawn(retention::delete_on_schedule(shared.clone()));
+        flush::spawn_tasks(shared, &mut self.tasks);
+    }
+
+    /// Returns once a NameServer serves the broker's routes.
+    pub async fn ready(&self) {
+        if let Some(shared) = &self.broker {
+            shared.registrations.accepted().await;
+        }
+    }
+
+    pub async fn stop(mut self) -> Result<(), StoreError> {
+        self.tasks.shutdown().await;
+        match &self.broker {
+            Some(shared) => flush::close(shared).await,
+            None => Ok(()),
+        }
+    }
+}
+
+fn warn_about_reach(config: &BrokerConfig) {
+    let (bound, advertised) = (config.bind_address, config.advertised_ip());
+    if bound.is_loopback() && advertised != bound {
+        warn!("routes name {advertised}, but the broker listens only on {bound}; see bindAddress");
+    } else if !bound.is_loopback() && !config.authentication_enabled {
+        warn!("anyone who can reach {bound} can read, write and delete; see authenticationEnabled");
+    }
+}
+
+struct Listeners {
+    /// The broker's port and its VIP port.
+    clients: [TcpListener; 2],
+    slaves: Option<TcpListener>,
+}
+
+/// Opens the broker's port and those beside it, and notes which port that turned out to be.
+async fn bind_broker_ports(config: &mut BrokerConfig) -> Result<Listeners, BindError> {
+    let (ip, wanted) = (config.bind_address, config.listen_port);
+    let mut tries_left = if wanted == 0 { 100 } else { 0 };
+    loop {
+        let (main, port) = bind(ip, wanted).await?;
+        config.listen_port = port;
+        let all = async {
+            let (vip, _) = bind(ip, port.saturating_sub(VIP_PORT_DISTANCE)).await?;
+            let slaves = match master::port(config) {
+                Some(port) => Some(bind(ip, port).await?.0),
+                None => None,
+            };
+            Ok(Listeners { clients: [main, vip], slaves })
+        };
+        match all.await {
+            Err(_) if tries_left > 0 => tries_left -= 1,
+            outcome => return outcome,
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! The CommitLog: every message of every topic, appended to one log in the order of arrival.
+//!
+//! One log means that the disk sees one sequential writer however many topics there are. It is the only
+//! truth in the store: queues and index are worked out from it.
+//!
+//! ```text
+//! start                    flushed                  end
+//!   |------ on the disk ------|-- in the page cache --|-- pending, in our memory --|
+//!        survives a power cut     survives kill -9        not yet acknowledged
+//! ```
+//!
+//! Left out: Apache RocketMQ prepares the next segment in the background, and can write through a pool of
+//! off-heap buffers. Here appends gather in one buffer, which a single system call then writes.
+
+use std::sync::Arc;
+
+use wire::record::{self, PREFIX_BYTES};
+use wire::{LogOffset, Record};
+
+use super::flush::{Flush, SyncJob};
+use super::segments::{FOLDER, MAX_APPEND_BYTES, Segments};
+use super::{Result, StoreError};
+
+/// A buffer that grew past this for one large message is given back.
+pub(super) const KEPT_BUFFER_BYTES: usize = 512 << 10;
+
+pub(super) struct CommitLog {
+    pub segments: Segments,
+    pub start: u64,
+    pub end: u64,
+    /// The bytes that belong at `end`.
+    pub pending: Vec<u8>,
+    pub flush: Arc<Flush>,
+}
+
+impl CommitLog {
+    pub fn pending_end(&self) -> u64 {
+        self.end + self.pending.len() as u64
+    }
+
+    /// Makes sure that the next `size` bytes fall in one segment, with room left for a blank.
+    pub fn make_room(&mut self, size: u64) -> Result<()> {
+        let limit = MAX_APPEND_BYTES.min(self.segments.segment_bytes - PREFIX_BYTES as u64);
+        if size > limit {
+            let reason =
+                format!("{size} bytes do not fit in a CommitLog segment, which takes {limit} at once");
+            return Err(StoreError::Illegal(reason));
+        }
+        let room = self.segments.room(self.pending_end());
+        if size + PREFIX_BYTES as u64 > room {
+            let padded = self.pending.len() + room as usize;
+            self.pending.extend(record::blank(room as u32));
+            self.pending.resize(padded, 0);
+        }
+        Ok(())
+    }
+
+    pub fn append(&mut self, record: Record) -> Result<LogOffset> {
+        let log_offset = LogOffset(self.pending_end());
+        let encoded = Record { log_offset, ..record }.encode(&mut self.pending);
+        encoded.map(|()| log_offset).map_err(|error| StoreError::Illegal(error.to_string()))
+    }
+
+    /// Hands what is pending to the operating system. After a failure none of it is left in the files.
+    pub fn write(&mut self) -> Result<()> {
+        self.flush.repair(self.end)?;
+        if let Err(error) = self.write_segments() {
+            self.flush.distrust();
+            // If this fails too, the next write tries again before it adds anything.
+            self.flush.repair(self.end).ok();
+            return Err(error);
+        }
+        self.end = self.pending_end();
+        Ok(())
+    }
+
+    fn write_segments(&self) -> Result<()> {
+        let Segments { disk, segment_bytes } = &self.segments;
+        let (mut at, mut rest) = (self.end, &self.pending[..]);
+        while !rest.is_empty() {
+            if at % segment_bytes == 0 {
+                disk.reset(&self.segments.file(at), 0, *segment_bytes)?;
+                disk.sync_folder(FOLDER)?;
+            }
+            let (now, later) = rest.split_at(rest.len().min(self.segments.room(at) as usize));
+            self.segments.write(at, now)?;
+            (at, rest) = (at + now.len() as u64, later);
+        }
+        Ok(())
+    }
+
+    pub fn clear_pending(&mut self) {
+        self.pending.clear();
+        self.pending.shrink_to(KEPT_BUFFER_BYTES);
+    }
+
+    pub fn sync_job(&self) -> SyncJob {
+        // If the repair fails, so will the job.
+        self.flush.repair(self.end).ok();
+        self.flush.job(self.end)
+    }
+
+    /// Deletes the oldest segment, if it was closed by the time `before_ms` and ends by `keep_from`.
+    pub fn expire_oldest(&mut self, before_ms: i64, keep_from: u64) -> Result<bool> {
+        let next = self.start + self.segments.segment_bytes;
+        if next > keep_from || next >= self.end {
+            return Ok(false);
+        }
+        // A segment was closed by the record that did not fit: the first of the next one.
+        let mut bytes = Vec::new();
+        let closer = self.segments.record(next, &mut bytes)?.ok_or_else(|| self.segments.damaged(next))?;
+        if closer.store_ms > before_ms {
+            return Ok(false);
+        }
+        // Sync first, so that no power cut brings back an older segment without this one.
+        self.segments.disk.sync_folder(FOLDER)?;
+        self.segments.disk.remove(&self.segments.file(self.start))?;
+        self.start = next;
+        Ok(true)
+    }
+}

@@ -1,0 +1,69 @@
+//! The store's folder on a real disk, and its small files.
+
+use std::fs;
+
+use super::*;
+
+#[test]
+fn a_second_broker_is_refused_and_the_first_goes_on() {
+    let dir = tempfile::tempdir().unwrap();
+    let mut first = Store::open(dir.path(), &small()).unwrap();
+    fill(&mut first, 0..30);
+    assert!(matches!(Store::open(dir.path(), &small()), Err(StoreError::Locked { .. })));
+    fill(&mut first, 30..60);
+    drop(first);
+
+    let mut store = Store::open(dir.path(), &StoreConfig::default()).unwrap();
+    assert_eq!((count(&mut store), store.config().segment_bytes), (60, SEGMENT_BYTES));
+}
+
+#[test]
+fn a_folder_that_is_not_ours_is_refused_untouched() {
+    let refusal = |file: &str, text: &str| {
+        let dir = tempfile::tempdir().unwrap();
+        fs::write(dir.path().join(file), text).unwrap();
+        let error = Store::open(dir.path(), &small()).err().unwrap();
+        assert_eq!(fs::read_dir(dir.path()).unwrap().count(), 1);
+        error
+    };
+    assert!(matches!(refusal("thesis.txt", "Chapter 1"), StoreError::NotAStore { .. }));
+    assert!(matches!(
+        refusal("format.json", r#"{"version":2}"#),
+        StoreError::UnknownVersion { version: 2, .. }
+    ));
+    assert!(matches!(refusal("format.json", ""), StoreError::BadFormatFile { .. }));
+}
+
+fn load_number(metadata: &Metadata) -> Option<u32> {
+    metadata.load("number.json", |bytes| serde_json::from_slice(bytes)).unwrap()
+}
+
+#[test]
+fn a_power_cut_while_saving_leaves_the_old_version_or_the_new() {
+    for (changes, seed) in (0..8).flat_map(|changes| (0..20).map(move |seed| (changes, seed))) {
+        let disk = MemoryDisk::new();
+        let metadata = open(&disk).metadata();
+        metadata.save("number.json", b"1").unwrap();
+        disk.stop_after(Some(changes));
+        let saved = metadata.save("number.json", b"2").is_ok();
+        disk.stop_after(None);
+        disk.power_cut(seed);
+        let number = load_number(&open(&disk).metadata());
+        assert!(number == Some(2) || !saved && number == Some(1), "{number:?} after {changes} changes");
+    }
+}
+
+#[test]
+fn an_emptied_or_zeroed_file_is_set_aside_for_its_backup() {
+    for size in [0, 100] {
+        let disk = MemoryDisk::new();
+        let metadata = open(&disk).metadata();
+        metadata.save("number.json", b"1").unwrap();
+        metadata.save("number.json", b"2").unwrap();
+        disk.reset("config/number.json", 0, size).unwrap();
+        assert_eq!(load_number(&metadata), Some(2));
+        assert_eq!(disk.list("config").unwrap(), ["number.json.bak", "number.json.damaged"]);
+        disk.reset("config/number.json.bak", 0, size).unwrap();
+        assert_eq!(load_number(&metadata), None);
+    }
+}

@@ -1,0 +1,198 @@
+//! Topics. A topic is only a name and a number of queues; its messages are in the one CommitLog.
+//!
+//! An administrator creates one, or its first send does, from the template topic `TBW102`. The numbers of
+//! read and write queues can both grow and shrink. Shrinking hides messages and deletes none.
+//!
+//! Left out: static topics, and any effect of attributes, which are only kept.
+
+use std::collections::BTreeMap;
+
+use tracing::{info, warn};
+use wire::Frame;
+use wire::name::*;
+use wire::protocol::{CreateTopicRequest, SendRequest, TopicConfig, TopicRequest, perm};
+use wire::response_code::{INVALID_PARAMETER, TOPIC_NOT_EXIST};
+
+use crate::broker::Broker;
+use crate::catalog::{Catalog, Entry};
+use crate::config::BrokerConfig;
+use crate::dispatch::{Outcome, Reply, Request};
+use crate::limits;
+use crate::remoting::Refusal;
+use crate::store::{Store, StoreError};
+
+impl Entry for TopicConfig {
+    const FILE: &'static str = "topics.json";
+    const TABLE: &'static str = "topicConfigTable";
+    const PLURAL: &'static str = "topics";
+    const LIMIT: usize = limits::TOPICS;
+}
+
+pub(crate) fn load(config: &BrokerConfig, store: &Store) -> Result<Catalog<TopicConfig>, StoreError> {
+    Catalog::load(store.metadata(), |topics| {
+        // A parked message is released even if its topic has been deleted, which must not bring that back.
+        let has_file = !topics.is_empty();
+        let stays_deleted = |topic| has_file && store.was_deleted(topic);
+        topics.remove(AUTO_CREATE_TOPIC);
+        topics.extend(system_topics(config).into_iter().map(|topic| (topic.topic_name.clone(), topic)));
+        // The log is the truth: should the file have been lost, every stored message still gets a route.
+        let mut unlisted = BTreeMap::new();
+        for (topic, queue_id, _) in store.queues().filter(|(topic, ..)| !topics.contains_key(*topic)) {
+            let queues = unlisted.entry(topic).or_insert(0);
+            *queues = queue_id.saturating_add(1).max(*queues);
+        }
+        for (topic, queues) in unlisted.into_iter().filter(|&(topic, _)| !stays_deleted(topic)) {
+            warn!(
+                "{} lacks the topic {topic}; it gets the {queues} queues that the log shows",
+                TopicConfig::FILE
+            );
+            topics.insert(topic.into(), TopicConfig::new(topic, queues));
+        }
+    })
+}
+
+/// The topics that every broker has, sized as Apache's are.
+fn system_topics(config: &BrokerConfig) -> Vec<TopicConfig> {
+    let template = |topic: &str, queues| TopicConfig {
+        perm: perm::READ_WRITE | perm::INHERIT,
+        ..TopicConfig::new(topic, queues)
+    };
+    let mut topics = vec![
+        template(&config.broker_cluster_name, 16),
+        template(&config.broker_name, 1),
+        TopicConfig::new(reply_topic(&config.broker_cluster_name), 1),
+        TopicConfig::new(SCHEDULE_TOPIC, config.message_delay_level.max_level().max(18)),
+        TopicConfig::new(BENCHMARK_TOPIC, 1024),
+    ];
+    for topic in [SELF_TEST_TOPIC, OFFSET_MOVED_TOPIC, HALF_TOPIC, OP_TOPIC, TIMER_TOPIC] {
+        topics.push(TopicConfig::new(topic, 1));
+    }
+    if config.auto_create_topic_enable {
+        topics.push(template(AUTO_CREATE_TOPIC, config.default_topic_queue_nums));
+    }
+    if config.trace_topic_enable {
+        topics.push(TopicConfig::new(TRACE_TOPIC, 1));
+    }
+    topics
+}
+
+fn check_ordinary(config: &BrokerConfig, topic: &str) -> Result<(), Refusal> {
+    check_topic(topic)?;
+    if is_system_topic(topic) || topic == config.broker_cluster_name || topic == config.broker_name {
+        let remark = format!("The topic[{topic}] is conflict with system topic.");
+        return Err(Refusal::new(INVALID_PARAMETER, remark));
+    }
+    Ok(())
+}
+
+fn missing(topic: &str) -> Refusal {
+    let remark = format!("topic[{topic}] does not exist on this broker; create it with updateTopic");
+    Refusal::new(TOPIC_NOT_EXIST, remark)
+}
+
+impl Catalog<TopicConfig> {
+    pub fn find(&self, topic: &str) -> Result<&TopicConfig, Refusal> {
+        self.get(topic).ok_or_else(|| missing(topic))
+    }
+
+    /// Refuses a queue that consumers cannot see.
+    pub fn find_queue(&self, topic: &str, queue_id: u32) -> Result<&TopicConfig, Refusal> {
+        let config = self.find(topic)?;
+        if queue_id >= config.read_queue_nums {
+            let remark =
+                format!("queueId[{queue_id}] is illegal: {topic} has {} read queues", config.read_queue_nums);
+            return Err(Refusal::new(INVALID_PARAMETER, remark));
+        }
+        Ok(config)
+    }
+
+    pub fn create_if_missing(&mut self, topic: &str, queues: u32) -> Result<&TopicConfig, Refusal> {
+        if self.get(topic).is_none() {
+            check_topic(topic)?;
+            self.put(topic, TopicConfig::new(topic, queues))?;
+            info!("created topic {topic} with {queues} queues");
+        }
+        self.find(topic)
+    }
+}
+
+/// Creates the topic of a first send: with as many queues as the producer wishes and the template allows.
+pub(crate) fn auto_create<'a>(
+    broker: &'a mut Broker,
+    send: &SendRequest,
+) -> Result<&'a TopicConfig, Refusal> {
+    check_topic(send.topic)?;
+    let template =
+        broker.topics.get(send.default_topic).filter(|template| template.perm & perm::INHERIT != 0);
+    let queues = match template {
+        _ if is_system_topic(send.topic) && send.topic != TRACE_TOPIC => return Err(missing(send.topic)),
+        Some(template) if broker.config.auto_create_topic_enable => {
+            template.write_queue_nums.min(send.default_topic_queue_nums)
+        }
+        _ if send.topic.starts_with(RETRY_PREFIX) => 1,
+        _ => return Err(missing(send.topic)),
+    };
+    broker.topics.create_if_missing(send.topic, queues.max(1))
+}
+
+pub(crate) fn update(broker: &mut Broker, request: &Request) -> Outcome {
+    let header: CreateTopicRequest = request.header()?;
+    let CreateTopicRequest { topic, read_queue_nums, write_queue_nums, perm, topic_sys_flag, order, .. } =
+        header;
+    check_ordinary(&broker.config, topic)?;
+    limits::check(
+        read_queue_nums.max(write_queue_nums),
+        limits::QUEUES_PER_TOPIC,
+        "queues",
+        INVALID_PARAMETER,
+    )?;
+    let mut attributes = broker.topics.get(topic).map(|old| old.attributes.clone()).unwrap_or_default();
+    for change in header.attributes.unwrap_or_default().split(',').filter(|change| !change.is_empty()) {
+        match (change.strip_prefix('+').and_then(|pair| pair.split_once('=')), change.strip_prefix('-')) {
+            (Some((key, value)), _) => attributes.insert(key.into(), value.into()),
+            (_, Some(key)) => attributes.remove(key),
+            _ => return Err(Refusal::new(INVALID_PARAMETER, "an attribute is +key=value or -key")),
+        };
+    }
+    let size = attributes.iter().map(|(key, value)| key.len() + value.len()).sum();
+    limits::check(size, limits::ATTRIBUTES_BYTES, "bytes of attributes", INVALID_PARAMETER)?;
+    let config = TopicConfig {
+        read_queue_nums,
+        write_queue_nums,
+        perm,
+        topic_sys_flag,
+        order,
+        attributes,
+        ..TopicConfig::new(topic, 0)
+    };
+    broker.topics.put(topic, config)?;
+    info!("topic {topic} has {read_queue_nums} read queues, {write_queue_nums} write queues and perm {perm}");
+    Reply::done()
+}
+
+/// The records stay in the log until retention removes them, but nothing leads to them any more.
+pub(crate) fn delete(broker: &mut Broker, request: &Request) -> Outcome {
+    let TopicRequest { topic } = request.header()?;
+    check_ordinary(&broker.config, topic)?;
+    if broker.topics.get(topic).is_none() {
+        return Reply::done();
+    }
+    if !broker.config.is_slave() {
+        broker.store.delete_topic(topic, request.now_ms)?;
+        broker.write(request.now_ms)?;
+    }
+    broker.topics.remove(topic)?;
+    broker.offsets.forget_topic(topic);
+    // At once: were a crash to bring them back, a new topic of this name would have messages skipped.
+    broker.offsets.save(&broker.store)?;
+    info!("deleted topic {topic}");
+    Ok(Reply::Stored(Frame::success(&())))
+}
+
+pub(crate) fn get(broker: &mut Broker, request: &Request) -> Outcome {
+    Reply::json(broker.topics.find(request.header::<TopicRequest>()?.topic)?)
+}
+
+pub(crate) fn all(broker: &mut Broker, _: &Request) -> Outcome {
+    Reply::body(broker.topics.to_json())
+}

@@ -1,0 +1,5 @@
+//! The codec against frames of the real system, and against random and damaged input.
+
+mod captured;
+mod random;
+mod small_parts;

@@ -1,0 +1,75 @@
+//! English and Simplified Chinese. Every text takes both, so a missing translation does not compile.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use client::Error;
+use serde::Deserialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    English,
+    Chinese,
+}
+
+static CHOSEN: OnceLock<Language> = OnceLock::new();
+
+impl Language {
+    /// Sets the language of this process. The first choice stands.
+    pub fn choose(self) {
+        CHOSEN.get_or_init(|| self);
+    }
+
+    pub fn current() -> Self {
+        CHOSEN.get().copied().unwrap_or(Self::English)
+    }
+}
+
+/// `format!` in the current language: `tr!("Port {port} is taken", "端口 {port} 已被占用")`.
+#[macro_export]
+macro_rules! tr {
+    ($english:literal, $chinese:literal $(, $($argument:tt)*)?) => {
+        match $crate::Language::current() {
+            $crate::Language::English => format!($english $(, $($argument)*)?),
+            $crate::Language::Chinese => format!($chinese $(, $($argument)*)?),
+        }
+    };
+}
+
+/// A text in both languages. It displays in the current one.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Text {
+    pub en: String,
+    pub zh: String,
+}
+
+impl Text {
+    pub fn get(&self) -> &str {
+        match Language::current() {
+            Language::English => self.en.trim(),
+            Language::Chinese => self.zh.trim(),
+        }
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.get())
+    }
+}
+
+/// An error and its causes in one line, with the client's English errors put into the current language.
+pub fn describe(error: &anyhow::Error) -> String {
+    let describe_one = |cause: &(dyn std::error::Error + 'static)| {
+        let to_translate = cause.downcast_ref().filter(|_| Language::current() == Language::Chinese);
+        match to_translate {
+            Some(Error::Refused { code, remark }) => format!("请求被拒绝，响应码 {code}：{remark}"),
+            Some(Error::Timeout { addr }) => format!("{addr} 没有按时应答"),
+            Some(Error::Connection { addr, cause }) => format!("连不上 {addr}：{cause}"),
+            Some(Error::Protocol(cause)) => format!("无法解析应答：{cause}"),
+            Some(Error::Invalid(_)) | None => cause.to_string(),
+        }
+    };
+    error.chain().map(describe_one).collect::<Vec<_>>().join(&tr!(": ", "："))
+}

@@ -1,0 +1,172 @@
+//! All that an experiment can touch: clients that record what they do, names of its own, and a clock.
+
+mod clients;
+mod waiting;
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use client::wire::name::{dlq_topic, retry_topic};
+
+pub use clients::{accept, failing, numbered};
+pub use waiting::{FIRST_RETRY_LEVEL, MARKER, PATIENCE, Stalled};
+
+use super::answer::Answer;
+use super::files::StoreFiles;
+use super::history::{Event, History};
+use super::lab::{FileHarm, Sabotage};
+use super::recorder::{Names, Recorder};
+use super::servers::{Launcher, Settings};
+use super::tap::Tap;
+
+/// What the runner provides for one run of one lab.
+pub struct Venue {
+    pub tap: Box<dyn Tap>,
+    /// `None` for a lab that starts its own servers.
+    pub cluster: Option<SharedCluster>,
+    /// `None` on a cluster that was already there.
+    pub launcher: Option<Arc<dyn Launcher>>,
+    /// For the lab's own servers and files. It need not exist yet.
+    pub dir: PathBuf,
+    /// Makes names fresh on a cluster that was already there.
+    pub run_id: String,
+    pub sabotage: bool,
+    /// Whether to gather the frames and the stored records, for a report.
+    pub detailed: bool,
+    /// For the lab that reads the files: what the other labs were told is stored there.
+    pub acked_earlier: Vec<Event>,
+    /// Told when the lab begins to wait on a real delay, and for how long.
+    pub countdown: Box<dyn Fn(Duration) + Send + Sync>,
+}
+
+#[derive(Clone)]
+pub struct SharedCluster {
+    /// One address, or several with `;` between them.
+    pub namesrv: String,
+    pub store_dir: Option<PathBuf>,
+}
+
+pub struct Stage {
+    pub(super) venue: Venue,
+    pub(super) recorder: Recorder,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    /// The NameServers' own addresses, and the same through the tap.
+    direct: Vec<String>,
+    tapped: Vec<String>,
+    topics: Vec<String>,
+    groups: Vec<String>,
+    pub stores: Vec<(String, PathBuf)>,
+    pub file_harm: Option<FileHarm>,
+    pub forced_settings: Settings,
+}
+
+/// The history.
+impl Stage {
+    /// Names what comes next. Checks can select events by it.
+    pub fn step(&self, name: &str) {
+        self.recorder.step(name);
+    }
+
+    /// Keeps something that the experiment asked or measured, for the checks.
+    pub fn note(&self, name: &str, value: impl Into<Answer>) {
+        self.recorder.note(name, value.into());
+    }
+
+    /// For a listener that has something to note or to record, since it cannot borrow the stage.
+    pub fn notebook(&self) -> Recorder {
+        self.recorder.clone()
+    }
+
+    /// Adds an event that no client reports by itself.
+    pub fn record(&self, event: Event) {
+        self.recorder.record(event);
+    }
+
+    pub fn history(&self) -> History {
+        self.recorder.history()
+    }
+}
+
+/// Before and after the experiment.
+impl Stage {
+    pub(super) fn new(lab: &str, venue: Venue, sabotage: Option<Sabotage>) -> Self {
+        let suffix = if venue.launcher.is_some() { String::new() } else { format!("-{}", venue.run_id) };
+        let mut state = State::default();
+        match sabotage {
+            Some(Sabotage::Wire(rule)) => venue.tap.add_rule(rule),
+            Some(Sabotage::Files(harm)) => state.file_harm = Some(harm),
+            Some(Sabotage::Settings(settings)) => state.forced_settings = settings,
+            None => {}
+        }
+        let recorder = Recorder::new(Names { prefix: format!("{lab}-"), suffix });
+        Self { venue, recorder, state: Mutex::new(state) }
+    }
+
+    pub(super) async fn join_shared_cluster(&self) -> Result<()> {
+        let Some(cluster) = &self.venue.cluster else { return Ok(()) };
+        self.state().stores.extend(cluster.store_dir.clone().map(|dir| (String::new(), dir)));
+        for namesrv in cluster.namesrv.split_terminator(';') {
+            self.add_namesrv(namesrv).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn add_namesrv(&self, address: &str) -> Result<()> {
+        let tapped = self.venue.tap.relay(address).await?;
+        let mut state = self.state();
+        state.direct.push(address.to_owned());
+        state.tapped.push(tapped.to_string());
+        Ok(())
+    }
+
+    pub(super) fn namesrv(&self) -> String {
+        self.state().direct.join(";")
+    }
+
+    /// The files of the shared cluster's broker.
+    pub fn files(&self) -> Result<StoreFiles> {
+        let dir = self.venue.cluster.as_ref().and_then(|cluster| cluster.store_dir.clone());
+        self.files_in(dir.context("the cluster's files are out of reach")?)
+    }
+
+    pub(super) fn files_in(&self, dir: PathBuf) -> Result<StoreFiles> {
+        if let Some(harm) = &mut self.state().file_harm {
+            harm(&dir)?;
+        }
+        Ok(StoreFiles { dir })
+    }
+
+    pub fn acked_earlier(&self) -> &[Event] {
+        &self.venue.acked_earlier
+    }
+
+    /// Removes what the lab created from a cluster that was already there.
+    pub(super) async fn clean_up(&self) -> Result<()> {
+        if self.venue.launcher.is_some() {
+            return Ok(());
+        }
+        let (mut topics, groups) = {
+            let state = self.state();
+            (state.topics.clone(), state.groups.clone())
+        };
+        let admin = self.admin();
+        for group in groups {
+            admin.delete_group(&group).await?;
+            topics.extend([retry_topic(&group), dlq_topic(&group)]);
+        }
+        for topic in topics {
+            admin.delete_topic(&topic).await?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,62 @@
+//! The labs. Each is a folder: the experiment and its checks in `mod.rs`, its predictions and
+//! questions in `lab.toml`, and its lesson in two languages. `list.rs` names them, and `kit/` is what
+//! they share.
+//!
+//! Data flows one way: a [`Student`] picks a [`Variant`], whose experiment leaves a [`History`], which
+//! its [`Check`]s turn into an [`Outcome`]. A lab reaches the broker only through the client, so the
+//! same lab runs on Apache RocketMQ.
+
+mod kit;
+
+pub use kit::answer::Answer;
+pub use kit::chapter::{Chapter, CheckText, Choice, Notes, Question};
+pub use kit::check::{Check, Expected};
+pub use kit::files::{QueueEntry, StoredRecord};
+pub use kit::history::{Event, Events, History, Kind};
+pub use kit::lab::{Cluster, Lab, Variant};
+pub use kit::language::{Language, Text, describe};
+pub use kit::line::{self, Line, Verdict};
+pub use kit::outcome::Outcome;
+pub use kit::prediction::Prediction;
+pub use kit::stage::{SharedCluster, Venue};
+pub use kit::variant::{Dice, Student};
+pub use kit::{profile, servers, tap};
+
+use std::sync::LazyLock;
+
+use kit::chapter::chapter;
+
+macro_rules! labs {
+    ($($folder:ident,)*) => {
+        $(mod $folder;)*
+        pub static LABS: &[Lab] = &[$({
+            static CHAPTER: LazyLock<Chapter> = LazyLock::new(|| chapter!($folder));
+            Lab::new::<$folder::Parameters>(stringify!($folder), &CHAPTER)
+        }),*];
+    };
+}
+include!("list.rs");
+
+static OVERVIEW: LazyLock<Chapter> = LazyLock::new(|| chapter!(overview));
+static DIAGNOSE: LazyLock<Chapter> = LazyLock::new(|| chapter!(diagnose));
+
+/// A lab by its name or by its key, in any letter case: `dead-letter`, `dead_letter`, `deadLetter`.
+pub fn find(name: &str) -> Option<&'static Lab> {
+    let name = name.replace('_', "-");
+    LABS.iter().find(|lab| lab.name().eq_ignore_ascii_case(&name) || lab.key().eq_ignore_ascii_case(&name))
+}
+
+/// The chapter on the model, which opens the course and has no experiment.
+pub fn overview() -> &'static Chapter {
+    &OVERVIEW
+}
+
+/// The chapter on troubleshooting, which closes the course. `runner diagnose` is its practice.
+pub fn diagnose() -> &'static Chapter {
+    &DIAGNOSE
+}
+
+/// Every chapter, in the order of the course.
+pub fn chapters() -> Vec<&'static Chapter> {
+    [overview()].into_iter().chain(LABS.iter().map(Lab::chapter)).chain([diagnose()]).collect()
+}

@@ -1,0 +1,175 @@
+//! The conversation with a student: wrapped text out, lines in. It works the same through pipes.
+
+pub mod markdown;
+
+use std::fmt;
+use std::io::{self, BufRead, IsTerminal, Read};
+use std::pin::Pin;
+use std::time::Duration;
+
+use anyhow::Result;
+use colored::Colorize;
+use labs::tr;
+use terminal_size::{Height, Width, terminal_size};
+use textwrap::core::display_width;
+use tokio::runtime::{self, Runtime};
+use tokio::sync::mpsc;
+
+use crate::text;
+
+/// Longer lines are hard to read, however wide the window.
+const MAX_WIDTH: usize = 100;
+const MAX_LINE_BYTES: u64 = 1 << 16;
+
+/// The student typed `q` or Ctrl-C, or the input ended. It unwinds like an error, and is none.
+#[derive(Debug)]
+struct Stopped;
+
+impl fmt::Display for Stopped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("stopped")
+    }
+}
+
+impl std::error::Error for Stopped {}
+
+/// How a conversation ended. `None` means that the student left before its end.
+pub fn unless_stopped<T>(ending: Result<T>) -> Result<Option<T>> {
+    match ending {
+        Err(error) if error.is::<Stopped>() => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// The last column stays empty: some terminals start a new line as soon as it is written to.
+pub fn width() -> usize {
+    let columns =
+        terminal_size().filter(|_| io::stdout().is_terminal()).map_or(80, |(Width(columns), _)| columns);
+    usize::from(columns).clamp(20, MAX_WIDTH) - 1
+}
+
+pub fn line(text: &str) -> Result<()> {
+    Ok(text::print(&format!("{text}\n"))?)
+}
+
+/// An empty line, then Markdown.
+pub fn say(markdown: &str) -> Result<()> {
+    line(&format!("\n{}", markdown::hanging("", markdown, width())))
+}
+
+/// Markdown behind a marker, such as `a) `.
+pub fn item(marker: &str, markdown: &str) -> Result<()> {
+    line(&markdown::hanging(marker, markdown, width()))
+}
+
+pub fn heading(title: &str) -> Result<()> {
+    let rule = "-".repeat(width().saturating_sub(display_width(title) + 4));
+    line(&format!("\n{} {} {}", "--".dimmed(), title.bold().green(), rule.dimmed()))
+}
+
+pub struct Keyboard {
+    lines: mpsc::Receiver<io::Result<String>>,
+    interrupted: Pin<Box<dyn Future<Output = ()>>>,
+    runtime: Runtime,
+    /// Whether someone is typing and watching, as opposed to a pipe.
+    attended: bool,
+}
+
+impl Keyboard {
+    /// A thread of its own does the reading, so that Ctrl-C need not wait for Enter.
+    pub fn open() -> Result<Self> {
+        let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
+        let interrupted = Box::pin(runtime.block_on(async { crate::interrupt::listen() })?);
+        let (sender, lines) = mpsc::channel(64);
+        std::thread::spawn(move || {
+            loop {
+                let mut bytes = Vec::new();
+                let typed = match io::stdin().lock().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes) {
+                    Ok(0) => return,
+                    read => read.map(|_| text::decode(&bytes)),
+                };
+                if sender.blocking_send(typed).is_err() {
+                    return;
+                }
+            }
+        });
+        Ok(Self {
+            lines,
+            interrupted,
+            runtime,
+            attended: io::stdin().is_terminal() && io::stdout().is_terminal(),
+        })
+    }
+
+    /// After a lab has run: stops if Ctrl-C ended it, and forgets other typing, so that an impatient Enter
+    /// reveals no answer.
+    pub fn catch_up(&mut self) -> Result<()> {
+        while self.attended && self.lines.try_recv().is_ok() {}
+        let signalled = async { tokio::time::timeout(Duration::ZERO, &mut self.interrupted).await.is_ok() };
+        if self.runtime.block_on(signalled) { Err(Stopped.into()) } else { Ok(()) }
+    }
+
+    pub fn ask(&mut self, prompt: &str) -> Result<String> {
+        text::print(&format!("{} ", format!("{prompt} >").bold()))?;
+        let typed = self.runtime.block_on(async {
+            tokio::select! {
+                biased;
+                () = &mut self.interrupted => Ok(None),
+                typed = self.lines.recv() => typed.transpose(),
+            }
+        })?;
+        let answer = typed.as_deref().map(str::trim);
+        // A terminal has echoed the answer already. Anywhere else the transcript would lack it.
+        if !self.attended || answer.is_none() {
+            line(&text::printable(answer.unwrap_or_default()))?;
+        }
+        match answer {
+            Some(answer)
+                if !["q", "ｑ", "quit", "exit", "退出"].contains(&answer.to_lowercase().as_str()) =>
+            {
+                Ok(answer.to_owned())
+            }
+            _ => Err(Stopped.into()),
+        }
+    }
+
+    /// Asks until `read` makes sense of the answer.
+    pub fn ask_for<T>(&mut self, prompt: &str, help: &str, read: impl Fn(&str) -> Option<T>) -> Result<T> {
+        loop {
+            match read(&self.ask(prompt)?) {
+                Some(answer) => return Ok(answer),
+                None => item("", &tr!("{help} Or type `q` to stop.", "{help}输入 `q` 可退出。"))?,
+            }
+        }
+    }
+
+    /// Waits for Enter, and takes its prompt away again. A pipe is not kept waiting.
+    pub fn pause(&mut self, prompt: &str) -> Result<()> {
+        if self.attended {
+            line("")?;
+            self.ask(prompt)?;
+            const ERASE_TWO_LINES: &str = "\x1b[2A\x1b[J";
+            if colored::control::SHOULD_COLORIZE.should_colorize() {
+                text::print(ERASE_TWO_LINES)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Shows Markdown a screen at a time, never breaking a paragraph or parting a heading from its text.
+    pub fn page(&mut self, markdown: &str) -> Result<()> {
+        // The rest of the screen holds a heading above and the prompt below.
+        let room = usize::from(terminal_size().map_or(24, |(_, Height(rows))| rows)).saturating_sub(4);
+        let mut used = 0;
+        for passage in markdown::passages(markdown, width()) {
+            let rows = passage.lines().count() + 1;
+            if used > 0 && used + rows > room {
+                self.pause(&tr!("Enter for more", "按回车继续"))?;
+                used = 0;
+            }
+            line(&format!("\n{passage}"))?;
+            used += rows;
+        }
+        Ok(())
+    }
+}

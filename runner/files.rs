@@ -1,0 +1,38 @@
+//! Files that must never be left half written, and folders that must not be left behind.
+
+use std::io::{self, ErrorKind, Write};
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result};
+use labs::tr;
+use tempfile::{NamedTempFile, TempDir};
+
+/// Writes beside the file and renames, so that an interruption leaves the old one whole.
+pub fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let path = behind_link(path);
+    let mut draft = draft_beside(&path)?;
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().sync_all()?;
+    draft.persist(path)?;
+    Ok(())
+}
+
+/// Finds out, before any work is done, whether [`replace`] could save it.
+pub fn check_replaceable(path: &Path) -> io::Result<()> {
+    draft_beside(&behind_link(path)).map(drop)
+}
+
+/// A rename would replace a link, not the file that it points at.
+pub fn behind_link(path: &Path) -> PathBuf {
+    path.is_symlink().then(|| path.canonicalize().ok()).flatten().unwrap_or_else(|| path.to_owned())
+}
+
+fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
+    NamedTempFile::new_in(path::absolute(path)?.parent().ok_or(ErrorKind::IsADirectory)?)
+}
+
+/// For servers to run in. Make it before them, so that it is dropped when none can still write in it.
+pub fn temporary_folder() -> Result<TempDir> {
+    TempDir::with_prefix("rocketmq-lab-")
+        .with_context(|| tr!("cannot make a temporary folder", "无法创建临时目录"))
+}

@@ -1,0 +1,131 @@
+//! `runner`: the command line. Each command has a module with its `Args` and a `run`.
+
+mod admin;
+mod answers;
+mod cluster;
+mod completions;
+mod console;
+mod course;
+mod diagnose;
+mod doctor;
+mod failure;
+mod files;
+mod grade;
+mod hand_in;
+mod interrupt;
+mod junit;
+mod lab;
+mod learn;
+mod quiz;
+mod report;
+mod serve;
+mod store;
+mod tap;
+mod text;
+mod usage;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
+use colored::Colorize;
+use labs::{Language, tr};
+
+use failure::Exit;
+
+/// Learn how RocketMQ behaves: a small real broker, and labs that test it.
+#[derive(Parser)]
+#[command(name = "runner", version, args_override_self = true)]
+struct Cli {
+    /// The language of lessons and messages [default: that of your locale]
+    #[arg(long, global = true, ignore_case = true)]
+    lang: Option<Lang>,
+
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Lang {
+    En,
+    Zh,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Take the course: read, predict, run, compare, recall
+    Learn(learn::Args),
+    /// Answer closed-book questions
+    Quiz(quiz::Args),
+    /// Run labs, and print their observation lines
+    Lab(lab::Args),
+    /// List the labs
+    List,
+    /// Find the one hidden fault in a running system
+    Diagnose(diagnose::Args),
+    /// Grade a class's hand-ins
+    Grade(grade::Args),
+    /// Run a NameServer and a broker for your own programs
+    Serve(serve::Args),
+    /// Ask a running cluster what mqadmin would, ours or Apache RocketMQ's
+    Admin(admin::Args),
+    /// Look inside a store, ours or Apache RocketMQ's
+    Store(store::Args),
+    /// Find what on this machine would stop the labs
+    Doctor(doctor::Args),
+    /// Print a script that completes these commands in a shell
+    Completions(completions::Args),
+}
+
+fn run(command: Option<Command>) -> Result<Exit> {
+    let Some(command) = command else { return learn::what_next() };
+    match command {
+        Command::Learn(args) => learn::run(args),
+        Command::Quiz(args) => quiz::run(args),
+        Command::Lab(args) => lab::run(args),
+        Command::List => lab::list::run(),
+        Command::Diagnose(args) => diagnose::run(args),
+        Command::Grade(args) => grade::run(args),
+        Command::Serve(args) => serve::run(args),
+        Command::Admin(args) => admin::run(args),
+        Command::Store(args) => store::run(args),
+        Command::Doctor(args) => doctor::run(args),
+        Command::Completions(args) => completions::run(args, Cli::command()),
+    }
+}
+
+fn language(asked: Option<Lang>) -> Language {
+    let locale_is_chinese = || sys_locale::get_locale().is_some_and(|locale| locale.starts_with("zh"));
+    let in_chinese = asked.map_or_else(locale_is_chinese, |lang| matches!(lang, Lang::Zh));
+    if in_chinese { Language::Chinese } else { Language::English }
+}
+
+/// `--lang`, on a command line that clap would not take as a whole.
+fn lang_among_arguments() -> Option<Lang> {
+    let line =
+        std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>().join("=");
+    Lang::from_str(line.rsplit_once("=--lang=")?.1.split('=').next()?, true).ok()
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        language(lang_among_arguments()).choose();
+        usage::exit(Cli::command(), error)
+    });
+    language(cli.lang).choose();
+    #[cfg(windows)]
+    let _ = colored::control::set_virtual_terminal(true);
+
+    let exit = run(cli.command).unwrap_or_else(|error| {
+        // anstream drops the colour if stderr is not a terminal.
+        anstream::eprintln!("{}{}", tr!("error: ", "错误：").red().bold(), labs::describe(&error));
+        failure::exit_for(&error)
+    });
+    exit.into()
+}
+
+/// Runs a command's asynchronous part. Every task is dropped before this returns, and with them
+/// the servers and temporary folders that they hold.
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?.block_on(work)
+}

@@ -1,0 +1,93 @@
+//! From flags and a `broker.conf` to checked settings. A flag beats `--set`, which beats the file.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use broker::Role;
+use broker::config::{BrokerConfig, parse_properties};
+use labs::tr;
+
+use super::{Args, Part, explain};
+use crate::failure::bad_input;
+use crate::text;
+
+const NAMESRV_PORT: u16 = 9876;
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+pub fn read(args: &Args) -> Result<(Role, BrokerConfig)> {
+    let mut settings = args.config.as_deref().map(read_file).transpose()?.unwrap_or_default();
+    for setting in &args.set {
+        let (key, value) = setting.split_once('=').ok_or_else(|| {
+            let setting = text::printable(setting);
+            bad_input(tr!(
+                "--set takes KEY=VALUE, not {setting}",
+                "--set 的格式是 KEY=VALUE，而不是 {setting}"
+            ))
+        })?;
+        settings.push((key.trim().into(), value.trim().into()));
+    }
+
+    let mut config = BrokerConfig::default();
+    if args.role == Some(Part::Namesrv) {
+        // In a NameServer's own file, `listenPort` is its port.
+        config.listen_port = NAMESRV_PORT;
+    }
+    let mut ignored = BTreeSet::new();
+    for (key, value) in &settings {
+        if !config.set(key, value).map_err(explain::config_error)? {
+            ignored.insert(text::printable(key));
+        }
+    }
+    if !ignored.is_empty() {
+        let keys = Vec::from_iter(ignored).join(", ");
+        eprintln!(
+            "{}",
+            tr!(
+                "Ignored, as this broker has no such settings: {keys}",
+                "本 broker 没有这些配置项，已忽略：{keys}"
+            )
+        );
+    }
+
+    let role = match args.role {
+        Some(Part::Namesrv) => {
+            return Ok((Role::NameServer { port: args.namesrv_port.unwrap_or(config.listen_port) }, config));
+        }
+        Some(Part::Broker) => Role::Broker,
+        None => Role::Both { namesrv_port: args.namesrv_port.unwrap_or(NAMESRV_PORT) },
+    };
+    config.listen_port = args.broker_port.unwrap_or(config.listen_port);
+    config.store_path_root_dir = store_folder(args, &config)?;
+    Ok((role, config))
+}
+
+fn read_file(path: &Path) -> Result<Vec<(String, String)>> {
+    let name = path.display();
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| bad_input(tr!("cannot read {name}: {error}", "无法读取 {name}：{error}")))?;
+    let content = text::decode(&bytes);
+    if bytes.len() as u64 > MAX_FILE_BYTES || content.contains('\0') {
+        return Err(bad_input(tr!(
+            "{name} is not a broker.conf, which is text of at most 1 MiB",
+            "{name} 不是 broker.conf：它应当是不超过 1 MiB 的文本文件"
+        )));
+    }
+    parse_properties(&content).map_err(explain::config_error)
+}
+
+fn store_folder(args: &Args, config: &BrokerConfig) -> Result<PathBuf> {
+    let configured = Some(config.store_path_root_dir.clone()).filter(|path| !path.as_os_str().is_empty());
+    let usual = || dirs::data_local_dir().map(|data| data.join("rocketmq-lab").join("store"));
+    let folder = (args.store.clone().or(configured).or_else(usual)).context(tr!(
+        "there is no home folder to keep the store in; name one with --store",
+        "找不到用于存放 store 的主目录，请用 --store 指定"
+    ))?;
+    // No shell has expanded a `~` that comes from the file.
+    let in_home = folder.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest)));
+    Ok(std::path::absolute(in_home.unwrap_or(folder))?)
+}

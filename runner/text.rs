@@ -1,0 +1,88 @@
+//! Text on its way in from users' files, and on its way out to a terminal.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use labs::tr;
+use unicode_width::UnicodeWidthStr;
+
+use crate::failure::bad_input;
+
+/// A file that the user named, such as a roster or a course file, with `\n` for every line end.
+pub fn read(path: &Path) -> anyhow::Result<String> {
+    const MAX_MIB: u64 = 16;
+    let (name, mut bytes) = (path.display(), Vec::new());
+    match File::open(path).and_then(|file| file.take((MAX_MIB << 20) + 1).read_to_end(&mut bytes)) {
+        Ok(size) if size as u64 <= MAX_MIB << 20 => {
+            Ok(decode(&bytes).replace("\r\n", "\n").replace('\r', "\n"))
+        }
+        Ok(_) => Err(bad_input(tr!(
+            "{name} is past the limit of {MAX_MIB} MiB",
+            "{name} 超过了 {MAX_MIB} MiB 的上限"
+        ))),
+        Err(error) => Err(bad_input(tr!("cannot read {name}: {error}", "无法读取 {name}：{error}"))),
+    }
+}
+
+/// Bytes to text, in whatever encoding they were saved.
+pub fn decode(bytes: &[u8]) -> String {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(bytes, true);
+    detector.guess(None, Utf8Detection::Allow).decode(bytes).0.into_owned()
+}
+
+/// Text from elsewhere, made safe for one line of a terminal: control characters are spelled out.
+pub fn printable(text: &str) -> String {
+    let reorders = |c| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let mut safe = String::new();
+    for c in text.chars() {
+        if c.is_control() || reorders(c) { safe.extend(c.escape_default()) } else { safe.push(c) }
+    }
+    safe
+}
+
+/// Rows as columns, two blanks apart. A cell that is wider than `widest` moves only the rest of its own line.
+pub fn aligned<Row: AsRef<[String]>>(rows: &[Row], widest: usize) -> String {
+    let width_of = |column: usize| {
+        let widths = rows.iter().filter_map(|row| row.as_ref().get(column)).map(|cell| cell.width());
+        widths.filter(|width| *width <= widest).max().unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..rows.first().map_or(0, |row| row.as_ref().len())).map(width_of).collect();
+    let mut text = String::new();
+    for row in rows {
+        // Padding is owed until a cell follows it, so no line ends in any.
+        let mut padding = 0;
+        for (cell, width) in row.as_ref().iter().zip(&widths) {
+            if !cell.is_empty() {
+                text += &" ".repeat(std::mem::take(&mut padding));
+                text += cell;
+            }
+            padding += width.saturating_sub(cell.width()) + 2;
+        }
+        text.push('\n');
+    }
+    text
+}
+
+/// Writes to stdout. A reader that has gone, as `head` does, is no error.
+pub fn print(text: &str) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_line_up_past_empty_wide_and_overlong_cells() {
+        let rows =
+            [["学号", "a", "x"], ["", "bb", ""], ["far too long", "", "z"]].map(|row| row.map(String::from));
+        assert_eq!(aligned(&rows, 8), "学号  a   x\n      bb\nfar too long      z\n");
+    }
+}

@@ -1,0 +1,175 @@
+//! `runner learn` and bare `runner`, with answers on stdin.
+
+use std::fs;
+use std::path::Path;
+
+use assert_cmd::assert::Assert;
+use labs::{Answer, Student};
+use predicates::prelude::*;
+use predicates::str::contains;
+use unicode_width::UnicodeWidthStr;
+
+use crate::support::{FREE_PORTS, runner};
+
+const STUDENT: &str = "2024001";
+
+fn learn(folder: &Path, args: &[&str], input: &str) -> Assert {
+    runner()
+        .current_dir(folder)
+        .args(["learn", "--progress", "进度 1.json"])
+        .args(args)
+        .write_stdin(input)
+        .assert()
+}
+
+fn right_answers(lab: &str) -> Vec<Answer> {
+    let variant = labs::find(lab).unwrap().variant(Some(&Student::new(STUDENT, "")));
+    variant.predictions().into_iter().map(|prediction| prediction.expected).collect()
+}
+
+fn lines(answers: &[Answer]) -> String {
+    answers.iter().map(|answer| format!("{answer}\r\n")).collect()
+}
+
+fn knowing_all(chapter: &labs::Chapter) -> String {
+    "\n3\n".repeat(chapter.questions.len())
+}
+
+#[test]
+fn the_course_resumes_where_the_input_ended() {
+    let folder = tempfile::tempdir().unwrap();
+    let (overview, first) = (labs::overview(), &labs::LABS[0]);
+    learn(folder.path(), &["--student", STUDENT], "\n3\n").success().stdout(contains("Recall 2/"));
+    learn(folder.path(), &[], &knowing_all(overview)[3..])
+        .success()
+        .stdout(contains("Recall 1/").not().and(contains(STUDENT)).and(contains("-- Predict")));
+
+    let answers = right_answers(&first.name());
+    learn(folder.path(), &[], &(lines(&answers) + &knowing_all(first.chapter()))).success().stdout(
+        contains("(right)")
+            .count(answers.len())
+            .and(contains(format!("U59 {}=PASS", first.key())))
+            .and(contains("What this run proved"))
+            .and(contains("Chapters finished: 2 of")),
+    );
+    assert!(fs::read_to_string(folder.path().join("进度 1.json.html")).unwrap().contains("<svg"));
+}
+
+#[test]
+fn a_first_prediction_stands_and_reaches_a_hand_in_named_later() {
+    let folder = tempfile::tempdir().unwrap();
+    let prediction =
+        labs::find("tag").unwrap().variant(Some(&Student::new(STUDENT, ""))).predictions().remove(0);
+    let guesses = ["none", "a", "b", "77"].into_iter().filter_map(|typed| prediction.read(typed));
+    let wrong = guesses.into_iter().find(|guess| *guess != prediction.expected).unwrap();
+    learn(folder.path(), &["tag", "--student", STUDENT], &format!("no idea\n\n{wrong}\nq\n"))
+        .success()
+        .stdout(contains("to stop.").count(2).and(contains("-- Run").not()));
+
+    learn(folder.path(), &["tag", "--out", "hand-in.txt"], &lines(&right_answers("tag")[1..]))
+        .success()
+        .stdout(contains("You have already answered").count(1).and(contains("(not so)").count(1)));
+    let hand_in = fs::read_to_string(folder.path().join("hand-in.txt")).unwrap();
+    assert!(hand_in.contains(&format!("id={} answer={wrong}\n", prediction.id)), "{hand_in}");
+    assert!(hand_in.contains("U59 tagFilter=PASS"), "{hand_in}");
+
+    learn(folder.path(), &["tag", "--student", "other"], "")
+        .success()
+        .stdout(contains("already answered").not());
+    assert_eq!(fs::read_to_string(folder.path().join("hand-in.txt")).unwrap(), hand_in);
+}
+
+#[test]
+fn every_lesson_and_first_prediction_fits_80_columns_in_both_languages() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut too_wide = Vec::new();
+    for chapter in labs::chapters() {
+        for language in ["en", "zh"] {
+            let shown = learn(folder.path(), &[&chapter.name, "--lang", language], "").success();
+            let shown = String::from_utf8_lossy(&shown.get_output().stdout);
+            too_wide.extend(
+                shown
+                    .lines()
+                    .filter(|line| line.width() > 80)
+                    .map(|line| format!("{}: {line}", chapter.name)),
+            );
+        }
+    }
+    assert!(too_wide.is_empty(), "{too_wide:#?}");
+}
+
+#[test]
+fn a_damaged_progress_file_is_named_and_left_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, damaged) = (folder.path().join("进度 1.json"), r#"{"version": 1, "opti"#);
+    fs::write(&file, damaged).unwrap();
+    learn(folder.path(), &[], "\n3\n")
+        .code(2)
+        .stdout("")
+        .stderr(contains("进度 1.json").and(contains("damaged")));
+    assert_eq!(fs::read_to_string(file).unwrap(), damaged);
+}
+
+#[test]
+fn wrong_usage_is_refused_before_anything_is_written() {
+    let folder = tempfile::tempdir().unwrap();
+    learn(folder.path(), &["dealy"], "").code(2).stderr(contains("delay"));
+    learn(folder.path(), &["--out", "hand-in.txt"], "").code(2).stderr(contains("--student"));
+    learn(folder.path(), &["--student", " "], "").code(2);
+    learn(folder.path(), &["--course", "absent.toml"], "").code(2).stderr(contains("absent.toml"));
+    for report in ["hand-in.txt", "absent/report.html"] {
+        let mut lab = runner();
+        lab.current_dir(folder.path())
+            .args(["lab", "tag", "--report", report])
+            .args(FREE_PORTS)
+            .assert()
+            .code(2);
+    }
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
+/// Windows takes its data folder from no variable that a test could set.
+#[cfg(unix)]
+#[test]
+fn bare_runner_says_what_to_do_next() {
+    let home = tempfile::tempdir().unwrap();
+    let at_home = || {
+        let mut command = runner();
+        command.env("HOME", home.path()).env_remove("XDG_DATA_HOME");
+        command
+    };
+    at_home().assert().success().stdout(contains("Start with runner learn"));
+    at_home().arg("learn").write_stdin(knowing_all(labs::overview())).assert().success();
+    at_home().assert().success().stdout(contains("Chapters finished: 1 of"));
+    let only_the_overview = format!("-- 1/{} ", labs::overview().questions.len());
+    at_home().arg("quiz").assert().success().stdout(contains(only_the_overview));
+}
+
+#[cfg(unix)]
+#[test]
+fn ctrl_c_at_a_prompt_after_a_run_ends_it_and_loses_nothing() {
+    use std::io::{Read, Write};
+    use std::process::Stdio;
+
+    use rustix::process::{Pid, Signal, kill_process};
+
+    let folder = tempfile::tempdir().unwrap();
+    let mut child = std::process::Command::new(runner().get_program())
+        .args(["learn", "tag", "--lang", "en", "--student", STUDENT, "--progress", "进度 1.json"])
+        .current_dir(folder.path())
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    // Held open to the end, so that only the signal can stop it.
+    let mut keyboard = child.stdin.take().unwrap();
+    keyboard.write_all(lines(&right_answers("tag")).as_bytes()).unwrap();
+    let (mut screen, mut byte) = (Vec::new(), [0]);
+    while !screen.ends_with(b"just Enter > ") {
+        child.stdout.as_mut().unwrap().read_exact(&mut byte).unwrap();
+        screen.extend(byte);
+    }
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    child.wait_with_output().map(Assert::new).unwrap().success().stdout(contains("Your progress is saved"));
+    assert!(fs::read_to_string(folder.path().join("进度 1.json")).unwrap().contains("U59 tagFilter=PASS"));
+}

@@ -1,0 +1,17 @@
+//! The real binary, end to end. One test program, so that it links once.
+
+mod admin;
+mod client_restart;
+mod diagnose;
+mod doctor;
+mod grade;
+mod lab;
+mod learn;
+mod our_client;
+mod quiz;
+mod replication;
+mod serve;
+mod served;
+mod store_inspect;
+mod store_recovery;
+mod support;
