@@ -1,6 +1,6 @@
 //! A frame's `extFields`: names and values, all text.
 
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, Visitor};
 
@@ -18,25 +18,19 @@ impl Fields {
         Self { text: String::with_capacity(384), bounds: Vec::with_capacity(16) }
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&str, &str)> {
         self.bounds.iter().map(|&[name, value, end]| (&self.text[name..value], &self.text[value..end]))
     }
 
-    #[inline(always)] // The name is then a constant, and comparing with it needs no call.
+    /// Of two values for one name, the first counts.
     pub fn get(&self, name: &str) -> Option<&str> {
-        for &[start, value, end] in &self.bounds {
-            if self.text.as_bytes().get(start..value) == Some(name.as_bytes()) {
-                return Some(&self.text[value..end]);
-            }
-        }
-        None
+        self.iter().find(|&(other, _)| other == name).map(|(_, value)| value)
     }
 
     /// Adds or replaces.
     pub fn set(&mut self, name: &str, value: impl Display) {
         self.remove(name);
-        // Writing to a `String` cannot fail.
-        self.push_with(name, |text| _ = write!(text, "{value}"));
+        self.push(name, &value.to_string());
     }
 
     pub fn remove(&mut self, name: &str) {
@@ -44,16 +38,12 @@ impl Fields {
     }
 
     pub(crate) fn push(&mut self, name: &str, value: &str) {
-        self.push_with(name, |text| text.push_str(value));
-    }
-
-    fn push_with(&mut self, name: &str, write_value: impl FnOnce(&mut String)) {
         if self.bounds.capacity() == 0 {
             *self = Self::roomy();
         }
         let start = self.text.len();
         self.text.push_str(name);
-        write_value(&mut self.text);
+        self.text.push_str(value);
         self.bounds.push([start, start + name.len(), self.text.len()]);
     }
 }

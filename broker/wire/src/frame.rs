@@ -180,12 +180,6 @@ impl Frame {
 
     /// Appends the frame to a `Vec<u8>` or a `BytesMut`.
     pub fn encode(&self, out: &mut (impl BufMut + DerefMut<Target = [u8]>)) {
-        self.encode_head(out);
-        out.put_slice(&self.body);
-    }
-
-    /// Appends all but the body, for a caller that writes a large body without copying it.
-    pub fn encode_head(&self, out: &mut (impl BufMut + DerefMut<Target = [u8]>)) {
         let start = out.len();
         out.put_u64(0); // The two sizes, which are known only at the end.
         out.put_slice(b"{\"code\":");
@@ -217,6 +211,7 @@ impl Frame {
         let mut sizes = &mut out[start..];
         sizes.put_u32((4 + header_size + self.body.len()) as u32);
         sizes.put_u32(header_size as u32);
+        out.put_slice(&self.body);
     }
 }
 

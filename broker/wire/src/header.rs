@@ -40,8 +40,16 @@ macro_rules! headers {
 
         impl<'a> $crate::Header<'a> for $header $(<$life>)? {
             fn read(fields: &'a $crate::Fields) -> Result<Self, $crate::FieldError> {
+                $(let mut $field = None;)*
+                // Backwards, so that of two values for one field the first counts.
+                for (name, text) in fields.iter().rev() {
+                    match name {
+                        $($name $(| $alias)? => $field = Some(text),)*
+                        _ => {}
+                    }
+                }
                 Ok(Self {$(
-                    $field: match fields.get($name)$(.or_else(|| fields.get($alias)))? {
+                    $field: match $field {
                         $(None | Some("") => Some($default),)?
                         text => $crate::header::Value::read(text),
                     }
