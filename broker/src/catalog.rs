@@ -63,11 +63,10 @@ impl<T: Entry> Catalog<T> {
         complete: impl FnOnce(&mut BTreeMap<String, T>),
     ) -> Result<Self, StoreError> {
         let (saved, mut entries) = metadata.load(T::FILE, Self::parse)?.unwrap_or_default();
-        // A line that a crash has torn was never acknowledged.
-        for line in metadata.read(&Self::journal_file())?.split(|&byte| byte == b'\n') {
-            match serde_json::from_slice::<(DataVersion, &str, _)>(line) {
-                Ok((continues, name, entry)) if continues == saved => _ = replace(&mut entries, name, entry),
-                _ => break,
+        let parse_line = |line: &[u8]| serde_json::from_slice::<(DataVersion, String, Option<T>)>(line);
+        for (continues, name, entry) in metadata.load_lines(&Self::journal_file(), parse_line)? {
+            if continues == saved {
+                replace(&mut entries, &name, entry);
             }
         }
         complete(&mut entries);

@@ -31,6 +31,8 @@ pub(crate) struct Clients {
     producers: HashMap<String, Members>,
     /// The groups that each connection has joined.
     joined: HashMap<ConnectionId, HashSet<(Role, String)>>,
+    /// What the subscriptions of all groups take.
+    subscription_bytes: usize,
     /// Counts the questions put to producers, so that they take turns.
     turn: usize,
 }
@@ -81,6 +83,17 @@ impl ConsumerGroup {
         }
         has_new_topic || !before.is_empty()
     }
+
+    fn subscription_bytes(&self) -> usize {
+        self.subscriptions.values().map(|(subscription, _)| bytes_of(subscription)).sum()
+    }
+}
+
+/// Roughly the memory that a subscription takes, with its filter.
+fn bytes_of(subscription: &Subscription) -> usize {
+    let Subscription { topic, expression, tags_set, code_set, .. } = subscription;
+    let texts = [topic, expression].into_iter().chain(tags_set);
+    256 + texts.map(|text| 32 + 2 * text.len()).sum::<usize>() + 4 * code_set.len()
 }
 
 impl Clients {
@@ -109,6 +122,17 @@ impl Clients {
         let member = Member { connection: request.from.clone(), client, username };
         self.members(role, group).insert(request.from.id, member);
         Ok(is_new)
+    }
+
+    /// Refuses subscriptions that there is no room for. Gives what those of the other groups take.
+    fn check_room(&self, said: &ConsumerData) -> Result<usize, Refusal> {
+        let group = self.consumers.get(&said.group_name);
+        let others = self.subscription_bytes - group.map_or(0, ConsumerGroup::subscription_bytes);
+        let known = |topic| Some(bytes_of(&group?.subscriptions.get(topic)?.0));
+        let larger = said.subscriptions.iter().map(|it| bytes_of(it).max(known(&it.topic).unwrap_or(0)));
+        let all = others + larger.sum::<usize>();
+        limits::check(all, limits::SUBSCRIPTION_BYTES, "bytes of subscriptions", SYSTEM_ERROR)
+            .map(|()| others)
     }
 
     /// One of the group's producers, a different one each time. Anyone may join a producer group, and
@@ -147,11 +171,14 @@ pub(crate) fn heartbeat(broker: &mut Broker, request: &Request) -> Outcome {
         let name = consumer.group_name.clone();
         // One group that may not be created must not spoil the heartbeat for the client's others.
         let Ok(config) = groups::find_or_create(broker, &name) else { continue };
+        let others = broker.clients.check_room(&consumer)?;
         let is_new_member = broker.clients.join(Role::Consumer, &name, &client_id, request)?;
         if let Err(refusal) = groups::create_retry_topic(broker, &config) {
             warn!("group {name} has no retry topic yet: {refusal}");
         }
-        let topics_changed = broker.clients.consumers.entry(name.clone()).or_default().subscribe(consumer);
+        let group = broker.clients.consumers.entry(name.clone()).or_default();
+        let topics_changed = group.subscribe(consumer);
+        broker.clients.subscription_bytes = others + group.subscription_bytes();
         if is_new_member || topics_changed {
             ask_for_rebalance(broker, &name);
         }
@@ -193,7 +220,10 @@ fn leave(broker: &mut Broker, role: Role, group: &str, connection: ConnectionId)
     match (role, members.is_empty()) {
         (Role::Producer, true) => _ = broker.clients.producers.remove(group),
         (Role::Producer, false) => {}
-        (Role::Consumer, true) => _ = broker.clients.consumers.remove(group),
+        (Role::Consumer, true) => {
+            let gone = broker.clients.consumers.remove(group).unwrap_or_default();
+            broker.clients.subscription_bytes -= gone.subscription_bytes();
+        }
         (Role::Consumer, false) => ask_for_rebalance(broker, group),
     }
 }

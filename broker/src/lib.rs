@@ -25,6 +25,7 @@
 //! | `acl/` | Who may ask for what |
 //! | `lookup.rs`, `status.rs`, `meter.rs` | What an administrator can find and see |
 //! | `catalog.rs` | How topics and groups are kept on disk |
+//! | `chores.rs` | What is saved in the background |
 //! | `clock.rs` | The one alarm that wakes whatever waits for a time |
 //! | `server.rs`, `config/`, `limits.rs` | [`Server`] starts it all from a [`config::BrokerConfig`] |
 //!
@@ -38,6 +39,7 @@ pub mod store;
 mod acl;
 mod broker;
 mod catalog;
+mod chores;
 mod clients;
 mod clock;
 mod dispatch;

@@ -65,15 +65,14 @@ pub(crate) fn by_key(broker: &mut Broker, request: &Request) -> Outcome {
         times: header.begin_ms..=header.end_ms,
         max_messages,
     };
-    let mut records = Vec::new();
-    let count = broker.store.find(&query, &mut records)?;
+    let records = broker.store.find(&query)?;
 
     // Indexing is part of the write, so the index is never behind.
     let indexed =
         QueryMessageReply { last_indexed_ms: request.now_ms, last_indexed_offset: broker.store.end() };
-    if count == 0 {
+    if records.is_empty() {
         let remark = "can not find message, maybe time range not correct";
         return Ok(Reply::Now(Frame::response(QUERY_NOT_FOUND, &indexed).with_remark(remark)));
     }
-    Ok(Reply::Now(Frame::success(&indexed).with_body(records)))
+    Ok(Reply::Now(Frame::success(&indexed).with_body(records.concat())))
 }

@@ -162,15 +162,14 @@ impl Pull {
             max_messages: *max_messages,
             max_bytes: *max_bytes,
         };
-        let mut records = Vec::new();
-        let pulled = broker.store.pull(&wanted, &*self.filter, &mut records)?;
+        let pulled = broker.store.pull(&wanted, &*self.filter)?;
         broker.offsets.note_pull(group, topic, *queue_id, pulled.next, pulled.count, now_ms);
         broker.messages_out.add(pulled.count as u64, now_ms);
         self.next_offset = pulled.next;
         Ok(match pulled.count {
             0 if self.next_offset == self.asked_offset => self.answer(broker, PULL_NOT_FOUND),
             0 => self.answer(broker, PULL_RETRY_IMMEDIATELY),
-            _ => self.answer(broker, SUCCESS).with_body(records),
+            _ => self.answer(broker, SUCCESS).with_body(pulled.records),
         })
     }
 

@@ -12,9 +12,9 @@ use tracing::{info, warn};
 use wire::response_code::SYSTEM_ERROR;
 
 use crate::broker::{Broker, Shared};
+use crate::chores;
 use crate::clock::now_ms;
 use crate::dispatch::{Outcome, Reply, Request};
-use crate::flush;
 use crate::remoting::Refusal;
 use crate::store::StoreError;
 
@@ -23,7 +23,7 @@ const HOUR_MS: i64 = 3_600_000;
 fn delete_older_than(broker: &mut Broker, hours: u32, now_ms: i64) -> Result<(), StoreError> {
     // Recovery starts from the checkpoint, so only what lies before it can go. On a full disk there is no new
     // checkpoint, but that is just when deleting matters.
-    if let Err(error) = flush::checkpoint_job(broker).and_then(|job| job.run()) {
+    if let Err(error) = chores::checkpoint_job(broker).and_then(|job| job.run()) {
         warn!("cannot take a checkpoint: {error}");
     }
     let still_parked = broker.parked.oldest(&mut broker.store)?;

@@ -15,7 +15,7 @@ use crate::namesrv::NameServer;
 use crate::remoting::{BindError, bind, listen};
 use crate::replication::{master, slave};
 use crate::store::{Store, StoreConfig, StoreError};
-use crate::{clock, flush, registration, retention};
+use crate::{chores, clock, registration, retention};
 
 /// Clients with `vipChannelEnabled`, and Apache's slaves, dial this far below the broker's port.
 const VIP_PORT_DISTANCE: u16 = 2;
@@ -110,7 +110,7 @@ impl Server {
         }
         self.tasks.spawn(clock::ring_alarms(shared.clone()));
         self.tasks.spawn(retention::delete_on_schedule(shared.clone()));
-        flush::spawn_tasks(shared, &mut self.tasks);
+        chores::spawn(shared, &mut self.tasks);
     }
 
     /// Returns once a NameServer serves the broker's routes.
@@ -123,7 +123,7 @@ impl Server {
     pub async fn stop(mut self) -> Result<(), StoreError> {
         self.tasks.shutdown().await;
         match &self.broker {
-            Some(shared) => flush::close(shared).await,
+            Some(shared) => chores::close(shared).await,
             None => Ok(()),
         }
     }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use broker::store::consume_queue::{self, QueueEntry};
+use broker::store::entry_file::{ENTRY_BYTES, Entry};
 use broker::store::format::{self, StoreConfig};
-use broker::store::index_file::{ENTRY_BYTES, HEADER_BYTES, IndexEntry, IndexHeader, IndexShape, SLOT_BYTES};
+use broker::store::index_file::{HEADER_BYTES, IndexEntry, IndexHeader, IndexShape, SLOT_BYTES};
 use broker::store::segments::{self, Segments, offset_in_name};
 use broker::store::{self, Disk, RealDisk, index};
 use labs::tr;
@@ -15,7 +16,7 @@ use wire::Record;
 use crate::failure::bad_input;
 use crate::text::printable;
 
-const CHUNK_BYTES: usize = 1024 * consume_queue::ENTRY_BYTES as usize;
+const CHUNK_BYTES: usize = 1024 * ENTRY_BYTES as usize;
 
 pub struct Files {
     pub log: Segments,
@@ -123,9 +124,7 @@ impl Files {
                     if has_begun { break } else { continue }
                 }
                 has_begun = true;
-                for (number, entry) in
-                    ((first_byte + at) / consume_queue::ENTRY_BYTES..).zip(chunk.as_chunks().0)
-                {
+                for (number, entry) in ((first_byte + at) / ENTRY_BYTES..).zip(chunk.as_chunks().0) {
                     // Apache RocketMQ pads a queue that starts late with entries of the largest size.
                     if *entry != [0; 20] && QueueEntry::decode(entry).size != i32::MAX as u32 {
                         visit(&file, number, QueueEntry::decode(entry))?;
@@ -166,15 +165,15 @@ impl Files {
         let room = self.disk().size(name)?.unwrap_or(0).saturating_sub(HEADER_BYTES as u64);
         let last = header.next_entry.saturating_sub(1);
         let entry = |shape: IndexShape, number| {
-            let mut bytes = [0; ENTRY_BYTES];
+            let mut bytes = Entry::default();
             self.disk().read(name, shape.entry_at(number), &mut bytes).map(|()| IndexEntry::decode(&bytes))
         };
         // Apache RocketMQ's default, four entries to a slot, comes first.
-        let usual = room / (SLOT_BYTES + 4 * ENTRY_BYTES) as u64;
+        let usual = room / (SLOT_BYTES as u64 + 4 * ENTRY_BYTES);
         for slots in [usual].into_iter().chain(1..room / SLOT_BYTES as u64) {
             let rest = room - slots * SLOT_BYTES as u64;
-            let shape = IndexShape { slots: slots as u32, entries: (rest / ENTRY_BYTES as u64) as u32 };
-            if shape.slots == 0 || !rest.is_multiple_of(ENTRY_BYTES as u64) {
+            let shape = IndexShape { slots: slots as u32, entries: (rest / ENTRY_BYTES) as u32 };
+            if shape.slots == 0 || !rest.is_multiple_of(ENTRY_BYTES) {
                 continue;
             }
             if last == 0 {

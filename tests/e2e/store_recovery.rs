@@ -178,6 +178,17 @@ fn what_is_not_a_whole_store_of_a_known_version_is_refused_untouched() {
     refused(damaged.path()).code(3).stderr(contains("damaged at offset 0")).stderr(contains(segment));
 }
 
+#[test]
+fn an_emptied_or_zero_filled_journal_is_named() {
+    for contents in [&[][..], &[0; 300]] {
+        let store = copy_of_fixture("version-1-store");
+        fs::write(store.path().join("config/topics.json.journal"), contents).unwrap();
+        let mut serve = runner();
+        serve.args(["serve", "--stop-with-stdin", "--store"]).arg(store.path()).args(FREE_PORTS);
+        serve.assert().success().stderr(contains("topics.json.journal cannot be read from line 1 on"));
+    }
+}
+
 #[cfg(unix)]
 #[tokio::test]
 async fn a_thousand_topics_work_with_256_open_files() {
@@ -210,6 +221,10 @@ async fn a_thousand_topics_work_with_256_open_files() {
 /// Every release must open this store, which the first one made. Never make it again.
 #[tokio::test]
 async fn a_store_of_version_1_opens_whole() {
+    let copy = copy_of_fixture("version-1-store");
+    let snapshot = broker::store::Store::open(copy.path(), &Default::default()).unwrap().take_snapshot();
+    assert!(snapshot.is_some(), "its checkpoint is of no use any more");
+
     for lost in [&[][..], &["snapshot", "checkpoint", "config/topics.json", "config/topics.json.bak"]] {
         let store = copy_of_fixture("version-1-store");
         inspect("verify", store.path(), &[]).success();

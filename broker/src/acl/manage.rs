@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use wire::protocol::{AclInfo, AclRequest, ListAclsRequest, ListUsersRequest, UserInfo, UserRequest};
 use wire::request_code::*;
-use wire::response_code::{INVALID_PARAMETER, NO_PERMISSION, SERVICE_NOT_AVAILABLE};
+use wire::response_code::{INVALID_PARAMETER, NO_PERMISSION};
 use wire::{Frame, signature};
 
 use super::policy::Policies;
@@ -100,7 +100,7 @@ impl Acl {
             Some(user) => users.insert(username.into(), user),
             None => users.remove(username),
         };
-        self.replace_users(users).map_err(|error| Refusal::new(SERVICE_NOT_AVAILABLE, error))?;
+        self.replace_users(users)?;
         Ok(Frame::success(&()))
     }
 }

@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use std::fmt::{self, Debug, Display};
 use std::net::IpAddr;
 
+use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use wire::protocol::{PolicyEntryInfo, PolicyInfo};
 
@@ -55,7 +56,7 @@ struct Entry {
     resource: Resource,
     actions: Vec<Action>,
     /// If there are none, any address will do.
-    sources: Vec<Network>,
+    sources: Vec<(IpNet, String)>,
     decision: Decision,
 }
 
@@ -65,7 +66,8 @@ impl Policies {
         let matches = |entry: &&Entry| {
             entry.resource.matches(kind, name)
                 && entry.actions.iter().any(|action| *action == Action::All || any_of.contains(action))
-                && (entry.sources.is_empty() || entry.sources.iter().any(|network| network.contains(from)))
+                && (entry.sources.is_empty()
+                    || entry.sources.iter().any(|(network, _)| network.contains(&from)))
         };
         match self.0.iter().find(matches).map(|entry| entry.decision) {
             Some(Decision::Allow) => Ok(()),
@@ -133,7 +135,7 @@ impl Entry {
             policy_type,
             resource: Resource::parse(&info.resource)?,
             actions: info.actions.iter().map(action).collect::<Result<_, _>>()?,
-            sources: info.source_ips.iter().map(|text| Network::parse(text)).collect::<Result<_, _>>()?,
+            sources: info.source_ips.iter().map(|text| source(text)).collect::<Result<_, _>>()?,
             decision: choose(&info.decision, &[Decision::Allow, Decision::Deny])?,
         })
     }
@@ -142,7 +144,7 @@ impl Entry {
         PolicyEntryInfo {
             resource: self.resource.to_string(),
             actions: self.actions.iter().map(|action| format!("{action:?}")).collect(),
-            source_ips: self.sources.iter().map(Network::to_string).collect(),
+            source_ips: self.sources.iter().map(|(_, text)| text.clone()).collect(),
             decision: format!("{:?}", self.decision),
         }
     }
@@ -202,41 +204,10 @@ impl Display for Resource {
     }
 }
 
-/// One address, or a range such as `10.0.0.0/8`.
-#[derive(Clone, Copy)]
-struct Network {
-    address: IpAddr,
-    prefix_bits: Option<u32>,
-}
-
-impl Network {
-    fn parse(text: &str) -> Result<Self, String> {
-        let parse = || {
-            let mut parts = text.trim().splitn(2, '/');
-            let address = parts.next()?.parse().ok()?;
-            let prefix_bits = parts.next().map(str::parse).transpose().ok()?;
-            (prefix_bits <= Some(bits_of(address).1)).then_some(Self { address, prefix_bits })
-        };
-        parse().ok_or_else(|| format!("expected an address such as 10.0.0.7 or 10.0.0.0/8, not {text:?}"))
-    }
-
-    fn contains(self, address: IpAddr) -> bool {
-        let ((own, width), (other, other_width)) = (bits_of(self.address), bits_of(address));
-        let host_bits = width - self.prefix_bits.unwrap_or(width);
-        width == other_width && (own ^ other).unbounded_shr(host_bits) == 0
-    }
-}
-
-/// An address as a number, and how many bits it has.
-fn bits_of(address: IpAddr) -> (u128, u32) {
-    match address {
-        IpAddr::V4(address) => (address.to_bits().into(), 32),
-        IpAddr::V6(address) => (address.to_bits(), 128),
-    }
-}
-
-impl Display for Network {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{}{}", self.address, self.prefix_bits.map(|bits| format!("/{bits}")).unwrap_or_default())
-    }
+/// One address, or a range such as `10.0.0.0/8`, with the text that it was given as.
+fn source(text: &str) -> Result<(IpNet, String), String> {
+    let text = text.trim();
+    let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+    let expected = |_| format!("expected an address such as 10.0.0.7 or 10.0.0.0/8, not {text:?}");
+    Ok((network.map_err(expected)?, text.into()))
 }

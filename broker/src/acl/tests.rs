@@ -210,7 +210,7 @@ fn a_right_that_is_taken_away_is_gone_at_once_and_after_any_restart() {
 
         rig.manage(ROOT, change).unwrap();
         assert!(!rig.alice_may_send("orders"));
-        crate::store::Disk::write_all_and_sync(&*rig.disk, "config/acl.json", b"damaged").unwrap();
+        crate::store::Disk::replace(&*rig.disk, "config/acl.json", &[b"damaged"]).unwrap();
         rig.acl = open_acl(&rig.store);
         assert!(!rig.alice_may_send("orders"));
     }

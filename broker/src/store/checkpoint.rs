@@ -1,7 +1,7 @@
 //! The checkpoint: what the store knew at one offset of the log, so that a start need not read it all.
 //!
 //! It saves work and nothing else. If the file is lost, the whole log is read instead. The file is
-//! called `snapshot`, because RocketMQ's name `checkpoint` belongs to the flushed position (`flush.rs`).
+//! called `snapshot`, because RocketMQ's name `checkpoint` belongs to the flushed position (`sync.rs`).
 //!
 //! ```text
 //! snapshot:   u32 CRC of the rest | u32 n | n bytes of JSON: the queues and the index | the parked messages
@@ -13,15 +13,14 @@ use std::sync::{Arc, Mutex};
 
 use tracing::warn;
 
-use super::consume_queue::extend_checksum;
 use super::derived::Derived;
 use super::disk::{Disk, locked};
-use super::flush::SyncJob;
+use super::entry_file::extend_checksum;
 use super::format::StoreConfig;
+use super::sync::SyncJob;
 use super::{Result, Store};
 
 const FILE: &str = "snapshot";
-const NEW_FILE: &str = "snapshot.tmp";
 
 /// What the newest checkpoint on the disk covers.
 #[derive(Default)]
@@ -50,16 +49,9 @@ impl CheckpointJob {
         }
         // A checkpoint must never speak of records that a power cut could still take.
         self.sync.run()?;
-        // The snapshot can be large, so it is written from where it is.
         let head = [&(self.json.len() as u32).to_be_bytes()[..], &self.json].concat();
         let checksum = extend_checksum(crc32fast::hash(&head), &self.snapshot);
-        let head = [&checksum.to_be_bytes()[..], &head].concat();
-        self.disk.reset(NEW_FILE, 0, 0)?;
-        self.disk.write(NEW_FILE, 0, &head)?;
-        self.disk.write(NEW_FILE, head.len() as u64, &self.snapshot)?;
-        self.disk.sync(NEW_FILE)?;
-        self.disk.rename(NEW_FILE, FILE)?;
-        self.disk.sync_folder("")?;
+        self.disk.replace(FILE, &[&checksum.to_be_bytes(), &head, &self.snapshot])?;
         self.saved.end.store(self.end, SeqCst);
         self.saved.changes.store(self.changes, SeqCst);
         Ok(())

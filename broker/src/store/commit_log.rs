@@ -17,12 +17,12 @@ use std::sync::Arc;
 use wire::record::{self, PREFIX_BYTES};
 use wire::{LogOffset, Record};
 
-use super::flush::{Flush, SyncJob};
 use super::segments::{FOLDER, MAX_APPEND_BYTES, Segments};
+use super::sync::{Flush, SyncJob};
 use super::{Result, StoreError};
 
 /// A buffer that grew past this for one large message is given back.
-pub(super) const KEPT_BUFFER_BYTES: usize = 512 << 10;
+const KEPT_BUFFER_BYTES: usize = 512 << 10;
 
 pub(super) struct CommitLog {
     pub segments: Segments,

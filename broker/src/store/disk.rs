@@ -48,10 +48,18 @@ pub trait Disk: Send + Sync {
         Ok(Some(bytes))
     }
 
-    fn write_all_and_sync(&self, file: &str, bytes: &[u8]) -> Result<()> {
-        self.reset(file, 0, 0)?;
-        self.write(file, 0, bytes)?;
-        self.sync(file)
+    /// Writes and syncs the new version beside the file, and a rename puts it there. So a crash leaves one
+    /// version or the other.
+    fn replace(&self, file: &str, parts: &[&[u8]]) -> Result<()> {
+        let (new, mut at) = (format!("{file}.tmp"), 0);
+        self.reset(&new, 0, 0)?;
+        for part in parts {
+            self.write(&new, at, part)?;
+            at += part.len() as u64;
+        }
+        self.sync(&new)?;
+        self.rename(&new, file)?;
+        self.sync_folder(file.rsplit_once('/').map_or("", |(folder, _)| folder))
     }
 
     fn error(&self, file: &str, source: io::Error) -> StoreError {

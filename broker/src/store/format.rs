@@ -11,19 +11,20 @@ use tracing::warn;
 use wire::DelayLevels;
 
 use super::disk::Disk;
+use super::entry_file::ENTRY_BYTES;
 use super::index_file::IndexShape;
-use super::{Result, StoreError, consume_queue};
+use super::{Result, StoreError};
 
 pub const FILE: &str = "format.json";
-const NEW_FILE: &str = "format.json.tmp";
 const LOCK_FILE: &str = "lock";
 const VERSION: u64 = 1;
 
 /// What a folder may hold and still count as empty: our own first steps, and what systems leave about.
-const HARMLESS: [&str; 6] = [LOCK_FILE, NEW_FILE, "lost+found", ".DS_Store", "Thumbs.db", "desktop.ini"];
+const HARMLESS: [&str; 6] =
+    [LOCK_FILE, "format.json.tmp", "lost+found", ".DS_Store", "Thumbs.db", "desktop.ini"];
 
 pub const SEGMENT_BYTES: RangeInclusive<u64> = 1024..=i32::MAX as u64;
-pub const QUEUE_FILE_BYTES: RangeInclusive<u64> = consume_queue::ENTRY_BYTES..=600_000_000;
+pub const QUEUE_FILE_BYTES: RangeInclusive<u64> = ENTRY_BYTES..=600_000_000;
 pub const INDEX_SLOTS: RangeInclusive<u32> = 1..=50_000_000;
 pub const INDEX_ENTRIES: RangeInclusive<u32> = 2..=100_000_000;
 
@@ -74,9 +75,7 @@ impl StoreConfig {
         let Some(found) = Self::find(disk)? else {
             let file = FormatFile { version: VERSION, sizes: &wanted };
             let text = serde_json::to_vec_pretty(&file).expect("its keys are text");
-            disk.write_all_and_sync(NEW_FILE, &text)?;
-            disk.rename(NEW_FILE, FILE)?;
-            disk.sync_folder("")?;
+            disk.replace(FILE, &[&text])?;
             return Ok(wanted);
         };
         let found = Self { delay_levels: self.delay_levels.clone(), ..found };
@@ -111,7 +110,7 @@ impl StoreConfig {
 
     /// Also rounds a queue's file up to whole entries.
     fn checked(mut self) -> Option<Self> {
-        self.queue_file_bytes = self.queue_file_bytes.checked_next_multiple_of(consume_queue::ENTRY_BYTES)?;
+        self.queue_file_bytes = self.queue_file_bytes.checked_next_multiple_of(ENTRY_BYTES)?;
         let is_in_range = SEGMENT_BYTES.contains(&self.segment_bytes)
             && QUEUE_FILE_BYTES.contains(&self.queue_file_bytes)
             && INDEX_SLOTS.contains(&self.index_slots)

@@ -1,14 +1,19 @@
-//! The index: which keys a message can be found by, and the series of IndexFiles that holds them.
+//! The index: finding a message by its key, through a series of IndexFiles.
 //!
 //! All topics share the index. What is hashed is `topic#key`, for the client's message id and for each
-//! business key, and `topic#T#tag`.
+//! business key, and `topic#T#tag`. Apache RocketMQ returns whatever shares the hash; we compare the text.
+
+use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 use wire::{Record, property};
 
-use super::Result;
 use super::disk::Disk;
 use super::index_file::{IndexFile, IndexShape};
+use super::{Result, Store, entry_file};
+
+/// The answer to a look-up must fit in a frame.
+const MAX_FOUND_BYTES: usize = 8 << 20;
 
 pub const FOLDER: &str = "index";
 
@@ -45,12 +50,55 @@ pub fn keys<'a>(record: &Record<'a>) -> impl Iterator<Item = (KeyKind, &'a str)>
 
 /// Java's hash of the joined text, made positive.
 pub fn hash(topic: &str, kind: KeyKind, key: &str) -> u32 {
-    let step = |hash: i32, unit: u16| hash.wrapping_mul(31).wrapping_add(unit.into());
-    let hash = [topic, kind.separator(), key].iter().fold(0, |hash, text| match text.is_ascii() {
-        true => text.bytes().map(u16::from).fold(hash, step),
-        false => text.encode_utf16().fold(hash, step),
-    });
+    let hash = [topic, kind.separator(), key].into_iter().fold(0, wire::extend_java_hash);
     hash.checked_abs().unwrap_or(0) as u32
+}
+
+pub struct KeyQuery<'a> {
+    pub topic: &'a str,
+    pub kind: KeyKind,
+    pub key: &'a str,
+    pub times: RangeInclusive<i64>,
+    pub max_messages: usize,
+}
+
+impl Store {
+    /// The records that really have this topic and key, newest first.
+    pub fn find(&mut self, query: &KeyQuery) -> Result<Vec<Vec<u8>>> {
+        let is_meant = |record: Record| {
+            record.topic == query.topic
+                && query.times.contains(&record.store_ms)
+                && keys(&record).any(|key| key == (query.kind, query.key))
+        };
+        self.healing(|store| {
+            let (hash, file) = (hash(query.topic, query.kind, query.key), store.derived.index.files.len());
+            let mut search = Search { hash, times: &query.times, file, entry: 0 };
+            let (mut found, mut found_bytes, mut previous) = (Vec::new(), 0, None);
+            while found.len() < query.max_messages
+                && found_bytes <= MAX_FOUND_BYTES
+                && let Some(at) = store.derived.index.next_candidate(&*store.disk, &mut search)?
+            {
+                let mut bytes = Vec::new();
+                // Two keys of one message may share the hash.
+                if previous.replace(at) != Some(at)
+                    && store.live_record(at, &mut bytes)?.is_some_and(is_meant)
+                {
+                    found_bytes += bytes.len();
+                    found.push(bytes);
+                }
+            }
+            Ok(found)
+        })
+    }
+}
+
+/// How far a look-up has come, on its way back through the files and along the chain in each.
+struct Search<'a> {
+    hash: u32,
+    times: &'a RangeInclusive<i64>,
+    file: usize,
+    /// 0 at the end of a chain.
+    entry: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,7 +106,7 @@ pub(super) struct Index {
     shape: IndexShape,
     /// The time that the newest file is named after.
     named_ms: i64,
-    pub files: Vec<IndexFile>,
+    files: Vec<IndexFile>,
 }
 
 impl Index {
@@ -66,15 +114,8 @@ impl Index {
         Self { shape, named_ms: 0, files: Vec::new() }
     }
 
-    /// Whether a state that was read from a checkpoint is one that the index can be in.
-    pub fn is_sound(&self, shape: IndexShape) -> bool {
-        let is_ours =
-            |name: &str| name.strip_prefix("index/").is_some_and(|time| time.parse::<u128>().is_ok());
-        self.shape == shape && self.files.iter().all(|file| is_ours(&file.name) && file.is_sound(shape))
-    }
-
     pub fn put(&mut self, hash: u32, record: &Record) {
-        if let Some(file) = self.files.last_mut().filter(|file| file.has_room()) {
+        if let Some(file) = self.files.last_mut().filter(|file| file.entries.has_room()) {
             return file.put(hash, record);
         }
         self.named_ms = record.store_ms.max(self.named_ms.saturating_add(1));
@@ -84,34 +125,62 @@ impl Index {
         self.files.push(file);
     }
 
+    /// The log offset of the next record that has the hash, and may be from the right time.
+    fn next_candidate(&mut self, disk: &dyn Disk, search: &mut Search) -> Result<Option<u64>> {
+        let (from_ms, until_ms) = search.times.clone().into_inner();
+        loop {
+            if search.entry == 0 {
+                let overlaps =
+                    |file: &IndexFile| file.header.first_ms <= until_ms && from_ms <= file.header.last_ms;
+                let Some(older) = self.files[..search.file].iter().rposition(overlaps) else {
+                    return Ok(None);
+                };
+                (search.file, search.entry) = (older, self.files[older].chain(disk, search.hash)?);
+                continue;
+            }
+            let file = &mut self.files[search.file];
+            let entry = file.entry(disk, search.entry)?;
+            let seconds = if search.entry == 1 { 0 } else { i64::from(entry.seconds) };
+            search.entry = entry.previous;
+            if entry.hash == search.hash && file.header.first_ms.saturating_add(seconds * 1000) <= until_ms {
+                return Ok(Some(entry.log_offset));
+            }
+        }
+    }
+
     pub fn write(&mut self, disk: &dyn Disk) -> Result<()> {
         self.files.iter_mut().try_for_each(|file| file.write(disk))
+    }
+
+    pub fn expire(&mut self, disk: &dyn Disk, log_start: u64) -> Result<()> {
+        while self.files.len() > 1 && self.files[0].header.last_offset < log_start {
+            disk.remove(&self.files[0].entries.name)?;
+            self.files.remove(0);
+        }
+        Ok(())
+    }
+
+    /// Whether a state that was read from a checkpoint is one that the index can be in.
+    pub fn is_sound(&self, shape: IndexShape) -> bool {
+        let is_ours =
+            |name: &str| name.strip_prefix("index/").is_some_and(|time| time.parse::<u128>().is_ok());
+        self.shape == shape
+            && self.files.iter().all(|file| is_ours(&file.entries.name) && file.is_sound(shape))
     }
 
     /// Checks that every file is there, and if `thorough` what is in it. A file that will take more entries
     /// is always read, for its slots.
     pub fn verify(&mut self, disk: &dyn Disk, thorough: bool) -> Result<()> {
         for file in &mut self.files {
-            if thorough || file.has_room() || disk.size(&file.name)?.is_none() {
+            if thorough || file.entries.has_room() || file.entries.is_missing(disk)? {
                 file.verify(disk)?;
             }
         }
         Ok(())
     }
 
-    /// Deletes the files that were begun after the checkpoint.
     pub fn trim(&self, disk: &dyn Disk) -> Result<()> {
-        let newest = self.files.last().map(|file| &file.name);
-        let names = disk.list(FOLDER)?.into_iter().map(|name| format!("{FOLDER}/{name}"));
-        names.filter(|name| Some(name) > newest).try_for_each(|name| disk.remove(&name))
-    }
-
-    pub fn expire(&mut self, disk: &dyn Disk, log_start: u64) -> Result<()> {
-        while self.files.len() > 1 && self.files[0].header.last_offset < log_start {
-            disk.remove(&self.files[0].name)?;
-            self.files.remove(0);
-        }
-        Ok(())
+        entry_file::trim(disk, FOLDER, self.files.last().map(|file| &file.entries))
     }
 }
 

@@ -10,21 +10,18 @@
 //! entry:   0 u32 hash    4 u64 CommitLog offset    12 i32 seconds since the first    16 u32 previous
 //! ```
 //!
-//! Like a ConsumeQueue, the file is written in bulk, never synced, and checked at first use. The checksum
-//! covers the entries; the slots follow from them.
+//! The slots follow from the entries, so they need no checksum of their own.
 
-use std::ops::RangeInclusive;
-
+use bytes::BufMut;
 use serde::{Deserialize, Serialize};
 use wire::Record;
 
-use super::consume_queue::{checksum, extend_checksum, field};
+use super::Result;
 use super::disk::Disk;
-use super::{Result, StoreError};
+use super::entry_file::{ENTRY_BYTES, Entry, EntryFile, field};
 
 pub const HEADER_BYTES: usize = 40;
 pub const SLOT_BYTES: usize = 4;
-pub const ENTRY_BYTES: usize = 20;
 const PAGE_BYTES: usize = 4096;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -66,7 +63,7 @@ pub struct IndexEntry {
 }
 
 impl IndexEntry {
-    pub fn decode(bytes: &[u8; ENTRY_BYTES]) -> Self {
+    pub fn decode(bytes: &Entry) -> Self {
         Self {
             hash: u32::from_be_bytes(field(bytes, 0)),
             log_offset: u64::from_be_bytes(field(bytes, 4)),
@@ -75,11 +72,14 @@ impl IndexEntry {
         }
     }
 
-    fn encode(&self, out: &mut Vec<u8>) {
-        out.extend(self.hash.to_be_bytes());
-        out.extend(self.log_offset.to_be_bytes());
-        out.extend(self.seconds.to_be_bytes());
-        out.extend(self.previous.to_be_bytes());
+    fn encode(&self) -> Entry {
+        let mut bytes = Entry::default();
+        let mut out = &mut bytes[..];
+        out.put_u32(self.hash);
+        out.put_u64(self.log_offset);
+        out.put_i32(self.seconds);
+        out.put_u32(self.previous);
+        bytes
     }
 }
 
@@ -96,73 +96,39 @@ impl IndexShape {
     }
 
     pub fn entry_at(self, number: u32) -> u64 {
-        HEADER_BYTES as u64
-            + u64::from(self.slots) * SLOT_BYTES as u64
-            + u64::from(number) * ENTRY_BYTES as u64
+        HEADER_BYTES as u64 + u64::from(self.slots) * SLOT_BYTES as u64 + u64::from(number) * ENTRY_BYTES
+    }
+
+    fn entry_file(self, name: String) -> EntryFile {
+        EntryFile::new(name, self.entry_at(1)..self.entry_at(self.entries), 1)
     }
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct IndexFile {
-    pub name: String,
     pub header: IndexHeader,
+    pub entries: EntryFile,
     shape: IndexShape,
-    checksum: u32,
-    #[serde(skip)]
-    verified: bool,
     /// Held for as long as the file has room, or has changes to write.
     #[serde(skip)]
     table: Option<Table>,
-}
-
-/// The header and the slots, as they are in the file, and what the file does not have yet.
-struct Table {
-    bytes: Vec<u8>,
-    changed_pages: Vec<bool>,
-    unwritten: Vec<u8>,
-    prepared: bool,
-}
-
-impl Table {
-    fn new(shape: IndexShape) -> Self {
-        let size = shape.entry_at(0) as usize;
-        let changed_pages = vec![false; size.div_ceil(PAGE_BYTES)];
-        Self { bytes: vec![0; size], changed_pages, unwritten: Vec::new(), prepared: false }
-    }
-
-    /// Gives the entry that the slot held before.
-    fn replace_slot(&mut self, at: usize, number: u32) -> u32 {
-        let previous = u32::from_be_bytes(field(&self.bytes, at));
-        self.bytes[at..at + SLOT_BYTES].copy_from_slice(&number.to_be_bytes());
-        previous
-    }
 }
 
 impl IndexFile {
     /// As in Apache RocketMQ, the first entry counts its seconds from the last time of the file before.
     pub fn new(name: String, shape: IndexShape, previous_last_ms: i64) -> Self {
         let header = IndexHeader { first_ms: previous_last_ms, next_entry: 1, ..IndexHeader::default() };
-        Self { name, header, shape, checksum: 0, verified: true, table: Some(Table::new(shape)) }
-    }
-
-    pub fn is_sound(&self, shape: IndexShape) -> bool {
-        let IndexHeader { slots_used, next_entry, .. } = self.header;
-        self.shape == shape && slots_used < next_entry && next_entry <= shape.entries
-    }
-
-    pub fn has_room(&self) -> bool {
-        self.header.next_entry < self.shape.entries
+        Self { header, entries: shape.entry_file(name), shape, table: None }
     }
 
     pub fn put(&mut self, hash: u32, record: &Record) {
-        let (header, slot_at) = (&mut self.header, self.shape.slot_at(hash));
+        let header = &mut self.header;
         let table = self.table.get_or_insert_with(|| Table::new(self.shape));
-        let previous = table.replace_slot(slot_at, header.next_entry);
-        table.changed_pages[slot_at / PAGE_BYTES] = true;
+        let previous = table.replace_slot(self.shape.slot_at(hash), header.next_entry);
         let elapsed_ms =
             if header.first_ms > 0 { record.store_ms.saturating_sub(header.first_ms) } else { 0 };
         let seconds = (elapsed_ms / 1000).clamp(0, i32::MAX.into()) as i32;
-        IndexEntry { hash, log_offset: record.log_offset.0, seconds, previous }.encode(&mut table.unwritten);
+        self.entries.push(IndexEntry { hash, log_offset: record.log_offset.0, seconds, previous }.encode());
 
         if header.next_entry == 1 {
             (header.first_ms, header.first_offset) = (record.store_ms, record.log_offset.0);
@@ -172,120 +138,105 @@ impl IndexFile {
         header.next_entry += 1;
     }
 
-    fn first_unwritten(&self) -> u32 {
-        self.header.next_entry
-            - self.table.as_ref().map_or(0, |table| table.unwritten.len() / ENTRY_BYTES) as u32
+    /// The number of the entry that begins this hash's chain, or 0.
+    pub fn chain(&mut self, disk: &dyn Disk, hash: u32) -> Result<u32> {
+        self.verify(disk)?;
+        let (at, mut bytes) = (self.shape.slot_at(hash), [0; SLOT_BYTES]);
+        match &self.table {
+            Some(table) => bytes = field(&table.bytes, at),
+            None => disk.read(&self.entries.name, at as u64, &mut bytes)?,
+        }
+        let number = u32::from_be_bytes(bytes);
+        if number < self.header.next_entry { Ok(number) } else { Err(self.entries.damaged(disk, 1)) }
+    }
+
+    pub fn entry(&mut self, disk: &dyn Disk, number: u32) -> Result<IndexEntry> {
+        let entry = IndexEntry::decode(&self.entries.read(disk, number.into(), 1)?[0]);
+        // A chain that did not lead back in time would never end.
+        if entry.previous < number { Ok(entry) } else { Err(self.entries.damaged(disk, number.into())) }
     }
 
     pub fn write(&mut self, disk: &dyn Disk) -> Result<()> {
-        let entries_at = self.shape.entry_at(self.first_unwritten());
-        let Some(table) = &mut self.table else { return Ok(()) };
-        if table.changed_pages.contains(&true) {
-            if !std::mem::take(&mut table.prepared) {
-                disk.reset(&self.name, entries_at, self.shape.entry_at(self.shape.entries))?;
-            }
-            disk.write(&self.name, entries_at, &table.unwritten)?;
-            table.bytes[..HEADER_BYTES].copy_from_slice(&self.header.encode());
-            table.changed_pages[0] = true;
-            let mut at = 0;
-            for run in table.changed_pages.chunk_by(|one, next| one == next) {
-                let end = table.bytes.len().min(at + run.len() * PAGE_BYTES);
-                if run[0] {
-                    disk.write(&self.name, at as u64, &table.bytes[at..end])?;
-                }
-                at = end;
-            }
-            self.checksum = extend_checksum(self.checksum, &std::mem::take(&mut table.unwritten));
-            table.changed_pages.fill(false);
-            table.prepared = true;
+        self.entries.write(disk)?;
+        if let Some(table) = &mut self.table {
+            table.set_header(&self.header);
+            table.write(disk, &self.entries.name)?;
         }
-        if !self.has_room() {
-            self.table = None;
-        }
+        self.table.take_if(|_| !self.entries.has_room());
         Ok(())
     }
 
-    /// Checks the entries, works out the slots from them, and notes the pages where the file differs.
+    /// Checks the entries, works out the slots from them, and corrects the pages where the file differs.
     pub fn verify(&mut self, disk: &dyn Disk) -> Result<()> {
-        if self.verified {
+        if self.entries.is_verified {
             return Ok(());
         }
-        let (shape, mut table, mut number) = (self.shape, Table::new(self.shape), 0);
-        let entries = shape.entry_at(1)..shape.entry_at(self.header.next_entry);
-        let found = checksum(disk, &self.name, entries, |bytes| {
-            for entry in bytes.as_chunks().0.iter().map(IndexEntry::decode) {
-                number += 1;
-                table.replace_slot(shape.slot_at(entry.hash), number);
-            }
+        let (mut table, mut number) = (Table::new(self.shape), 0);
+        self.entries.verify(disk, |entry| {
+            number += 1;
+            table.replace_slot(self.shape.slot_at(IndexEntry::decode(entry).hash), number);
         })?;
-        if found != self.checksum {
-            return Err(self.damaged(disk, 1));
-        }
-        table.bytes[..HEADER_BYTES].copy_from_slice(&self.header.encode());
-        let mut stored = [0; PAGE_BYTES];
-        for (page, bytes) in table.bytes.chunks(PAGE_BYTES).enumerate() {
-            disk.read(&self.name, (page * PAGE_BYTES) as u64, &mut stored)?;
-            table.changed_pages[page] = stored[..bytes.len()] != *bytes;
-        }
-        (self.table, self.verified) = (Some(table), true);
+        table.set_header(&self.header);
+        self.table.insert(table).compare(disk, &self.entries.name)?;
         // On a full disk the table stays in memory, and look-ups use it from there.
         self.write(disk).ok();
         Ok(())
     }
 
-    /// The number of the entry that begins this hash's chain; 0 if there is none, or nothing in these times.
-    pub fn chain(&mut self, disk: &dyn Disk, hash: u32, times: &RangeInclusive<i64>) -> Result<u32> {
-        if self.header.first_ms > *times.end() || self.header.last_ms < *times.start() {
-            return Ok(0);
-        }
-        self.verify(disk)?;
-        self.slot(disk, hash)
+    /// Whether a state that was read from a checkpoint is one that the file can be in.
+    pub fn is_sound(&self, shape: IndexShape) -> bool {
+        self.shape == shape
+            && self.entries.grew_from(&shape.entry_file(self.entries.name.clone()))
+            && self.entries.numbers.end == u64::from(self.header.next_entry)
+            && self.header.slots_used < self.header.next_entry
+    }
+}
+
+/// A copy of the header and the slots. Only the pages that change are written.
+struct Table {
+    bytes: Vec<u8>,
+    changed_pages: Vec<bool>,
+}
+
+impl Table {
+    fn new(shape: IndexShape) -> Self {
+        let size = shape.entry_at(0) as usize;
+        Self { bytes: vec![0; size], changed_pages: vec![false; size.div_ceil(PAGE_BYTES)] }
     }
 
-    /// Follows the chain back to the next entry that may have this hash and be no later than `until_ms`.
-    pub fn next_candidate(
-        &self,
-        disk: &dyn Disk,
-        chain: &mut u32,
-        hash: u32,
-        until_ms: i64,
-    ) -> Result<Option<u64>> {
-        while *chain != 0 {
-            let (number, entry) = (*chain, self.entry(disk, *chain)?);
-            *chain = entry.previous;
-            let earliest_ms = self.header.first_ms.saturating_add(i64::from(entry.seconds) * 1000);
-            if entry.hash == hash && (number == 1 || earliest_ms <= until_ms) {
-                return Ok(Some(entry.log_offset));
+    /// Gives the entry that the slot held before.
+    fn replace_slot(&mut self, at: usize, number: u32) -> u32 {
+        let previous = u32::from_be_bytes(field(&self.bytes, at));
+        self.bytes[at..at + SLOT_BYTES].copy_from_slice(&number.to_be_bytes());
+        self.changed_pages[at / PAGE_BYTES] = true;
+        previous
+    }
+
+    fn set_header(&mut self, header: &IndexHeader) {
+        let bytes = header.encode();
+        self.changed_pages[0] |= self.bytes[..HEADER_BYTES] != bytes;
+        self.bytes[..HEADER_BYTES].copy_from_slice(&bytes);
+    }
+
+    fn compare(&mut self, disk: &dyn Disk, file: &str) -> Result<()> {
+        let mut stored = [0; PAGE_BYTES];
+        for (page, bytes) in self.bytes.chunks(PAGE_BYTES).enumerate() {
+            disk.read(file, (page * PAGE_BYTES) as u64, &mut stored)?;
+            self.changed_pages[page] = !stored.starts_with(bytes);
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, disk: &dyn Disk, file: &str) -> Result<()> {
+        let mut at = 0;
+        for run in self.changed_pages.chunk_by(|one, next| one == next) {
+            let end = self.bytes.len().min(at + run.len() * PAGE_BYTES);
+            if run[0] {
+                disk.write(file, at as u64, &self.bytes[at..end])?;
             }
+            at = end;
         }
-        Ok(None)
-    }
-
-    fn slot(&self, disk: &dyn Disk, hash: u32) -> Result<u32> {
-        let (at, mut bytes) = (self.shape.slot_at(hash), [0; SLOT_BYTES]);
-        match &self.table {
-            Some(table) => bytes = field(&table.bytes, at),
-            None => disk.read(&self.name, at as u64, &mut bytes)?,
-        }
-        Ok(u32::from_be_bytes(bytes))
-    }
-
-    fn entry(&self, disk: &dyn Disk, number: u32) -> Result<IndexEntry> {
-        if number >= self.header.next_entry {
-            return Err(self.damaged(disk, 0));
-        }
-        let mut bytes = [0; ENTRY_BYTES];
-        match self.table.as_ref().zip(number.checked_sub(self.first_unwritten())) {
-            Some((table, skipped)) => bytes = field(&table.unwritten, skipped as usize * ENTRY_BYTES),
-            None => disk.read(&self.name, self.shape.entry_at(number), &mut bytes)?,
-        }
-        // A chain that did not lead back in time would never end.
-        Some(IndexEntry::decode(&bytes))
-            .filter(|entry| entry.previous < number)
-            .ok_or_else(|| self.damaged(disk, number))
-    }
-
-    fn damaged(&self, disk: &dyn Disk, entry: u32) -> StoreError {
-        StoreError::Damaged { file: disk.root().join(&self.name), offset: self.shape.entry_at(entry) }
+        self.changed_pages.fill(false);
+        Ok(())
     }
 }

@@ -24,7 +24,8 @@ struct State {
     full: bool,
     failing_syncs: bool,
     changes_left: Option<usize>,
-    bytes_read: usize,
+    reads: u64,
+    bytes_read: u64,
 }
 
 /// Both contents leave out the zeros at their end.
@@ -59,7 +60,11 @@ impl MemoryDisk {
         locked(&self.0).changes_left = changes;
     }
 
-    pub fn bytes_read(&self) -> usize {
+    pub fn reads(&self) -> u64 {
+        locked(&self.0).reads
+    }
+
+    pub fn bytes_read(&self) -> u64 {
         locked(&self.0).bytes_read
     }
 
@@ -157,7 +162,8 @@ impl Disk for MemoryDisk {
 
     fn read(&self, name: &str, at: u64, buffer: &mut [u8]) -> Result<()> {
         let mut state = locked(&self.0);
-        state.bytes_read += buffer.len();
+        state.reads += 1;
+        state.bytes_read += buffer.len() as u64;
         buffer.fill(0);
         if let Some(&number) = state.names.get(name) {
             let stored = state.files[number].cached.get(at as usize..).unwrap_or_default();

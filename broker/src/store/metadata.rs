@@ -1,7 +1,6 @@
 //! The small files in `config/`: topics, groups and consumer offsets.
 //!
-//! A file is never changed in place. The new version is written and synced beside it, and a rename puts it
-//! there. So a crash leaves one version or the other. `<name>.bak` is a spare copy of the same version. (Apache
+//! A file is never changed in place, but replaced whole. `<name>.bak` is a spare copy of the same version. (Apache
 //! RocketMQ keeps the version before, which would forget the newest topic, or restore a right that was taken away.)
 
 use std::sync::{Arc, Mutex};
@@ -27,13 +26,11 @@ impl Metadata {
     pub fn save(&self, name: &str, bytes: &[u8]) -> Result<()> {
         let _one_at_a_time = locked(&self.saving);
         let file = format!("{FOLDER}/{name}");
-        let new = format!("{file}.tmp");
-        self.disk.write_all_and_sync(&new, bytes)?;
-        if self.disk.size(&file)?.is_none() {
-            self.disk.sync_folder("")?; // `config/` itself may be new.
+        let is_new = self.disk.size(&file)?.is_none();
+        self.disk.replace(&file, &[bytes])?;
+        if is_new {
+            self.disk.sync_folder("")?; // So may `config/` be.
         }
-        self.disk.rename(&new, &file)?;
-        self.disk.sync_folder(FOLDER)?;
         // The change is safe by now, so the spare is not waited for, and its failure is not the caller's.
         let backup = format!("{file}.bak");
         _ = self.disk.reset(&backup, 0, 0).and_then(|()| self.disk.write(&backup, 0, bytes));
@@ -51,8 +48,24 @@ impl Metadata {
         self.disk.sync(&file)
     }
 
-    pub fn read(&self, name: &str) -> Result<Vec<u8>> {
-        Ok(self.disk.read_all(&format!("{FOLDER}/{name}"))?.unwrap_or_default())
+    /// The lines of such a file, as far as `parse` takes them.
+    pub fn load_lines<T, E>(&self, name: &str, parse: impl Fn(&[u8]) -> Result<T, E>) -> Result<Vec<T>> {
+        let file = format!("{FOLDER}/{name}");
+        let Some(bytes) = self.disk.read_all(&file)? else { return Ok(Vec::new()) };
+        let mut lines = Vec::new();
+        for line in bytes.trim_ascii_end().split(|&byte| byte == b'\n') {
+            let Ok(line) = parse(line) else {
+                let path = self.disk.root().join(file);
+                warn!(
+                    "{} cannot be read from line {} on; those changes are lost",
+                    path.display(),
+                    lines.len() + 1
+                );
+                break;
+            };
+            lines.push(line);
+        }
+        Ok(lines)
     }
 
     /// The file, or else its spare. One that `parse` refuses is set aside as `<name>.damaged`.

@@ -7,7 +7,8 @@
 //! ```
 //!
 //! Read `commit_log`, `consume_queue` and `index_file` for the three kinds of file, `derived` for how the
-//! first feeds the others, `flush` for what is safe when, and `recovery` for what a start does.
+//! first feeds the others, `read` and `index` for how a message is found again, `sync` for what is safe when,
+//! and `recovery` for what a start does.
 //!
 //! The store has no thread and no clock. Its owner keeps it behind a mutex, calls [`Store::write`] before it
 //! acknowledges anything, and runs the slow jobs, sync and checkpoint, outside that mutex.
@@ -17,8 +18,8 @@ mod commit_log;
 pub mod consume_queue;
 mod derived;
 mod disk;
+pub mod entry_file;
 mod error;
-mod flush;
 pub mod format;
 pub mod index;
 pub mod index_file;
@@ -28,8 +29,10 @@ mod metadata;
 mod next_offsets;
 mod raw;
 mod read;
+mod read_ahead;
 mod recovery;
 pub mod segments;
+mod sync;
 #[cfg(test)]
 mod tests;
 
@@ -44,15 +47,15 @@ pub use checkpoint::CheckpointJob;
 pub use derived::topic_of_folder;
 pub use disk::{Disk, RealDisk};
 pub use error::{Result, StoreError};
-pub use flush::{SyncJob, recorded_position};
 pub use format::StoreConfig;
-pub use index::KeyKind;
+pub use index::{KeyKind, KeyQuery};
 #[cfg(test)]
 pub use memory_disk::MemoryDisk;
 pub use metadata::Metadata;
 pub use next_offsets::deleted_topic;
-pub use read::{Everything, Filter, KeyQuery, Pull, Pulled};
+pub use read::{Everything, Filter, Pull, Pulled};
 pub use recovery::ABORT_FILE;
+pub use sync::{SyncJob, recorded_position};
 
 use commit_log::CommitLog;
 use derived::Derived;
@@ -75,8 +78,7 @@ pub struct Store {
     log_damage: Option<u64>,
     /// On a slave, the bytes that have arrived of the record at the end of the log.
     split_record: Vec<u8>,
-    /// The part of the log that a pull read last, kept for its allocation.
-    window: Vec<u8>,
+    read_ahead: read_ahead::ReadAhead,
 }
 
 /// Where a record will be once [`Store::write`] has succeeded.

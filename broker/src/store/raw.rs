@@ -6,8 +6,8 @@
 use wire::LogOffset;
 
 use super::derived::Derived;
-use super::flush::Flush;
 use super::segments::{MAX_APPEND_BYTES, Piece, records_in};
+use super::sync::Flush;
 use super::{Result, Store, StoreError};
 
 impl Store {

@@ -1,25 +1,19 @@
-//! Reading: by queue offset, by log offset, by time and by key.
+//! Reading: by queue offset, by log offset and by time.
 //!
-//! Every path goes from a queue or the index to the CommitLog, and checks that the record it finds is the one
-//! that was meant. What a reader gets is the stored bytes, not a new encoding of them.
+//! Every path goes from a queue to the CommitLog, and checks that the record it finds is the one that was
+//! meant. What a reader gets is the stored bytes, not a new encoding of them.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use wire::{LogOffset, QueueOffset, Record};
 
-use super::commit_log::KEPT_BUFFER_BYTES;
 use super::consume_queue::{QueueEntry, partition_point};
-use super::index::{self, KeyKind};
 use super::segments::{MAX_APPEND_BYTES, good_record};
-use super::{Result, Store};
+use super::{Result, Store, read_ahead};
 
 /// A pull that matches nothing stops after so many entries, or so many bytes of records.
 const MAX_EXAMINED: u64 = 16_000;
 const MAX_EXAMINED_BYTES: usize = 8 << 20;
-/// Reading across a gap of this size costs about as much as a second system call.
-const MAX_GAP_BYTES: u64 = 4 << 10;
-/// The answer to a look-up must fit in a frame.
-const MAX_FOUND_BYTES: usize = 8 << 20;
 
 pub struct Pull<'a> {
     pub topic: &'a str,
@@ -30,8 +24,10 @@ pub struct Pull<'a> {
     pub max_bytes: usize,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Default)]
 pub struct Pulled {
+    /// Back to back.
+    pub records: Vec<u8>,
     pub count: usize,
     /// Past the last entry examined, whether it matched or not.
     pub next: QueueOffset,
@@ -52,14 +48,6 @@ pub struct Everything;
 
 impl Filter for Everything {}
 
-pub struct KeyQuery<'a> {
-    pub topic: &'a str,
-    pub kind: KeyKind,
-    pub key: &'a str,
-    pub times: RangeInclusive<i64>,
-    pub max_messages: usize,
-}
-
 impl Store {
     /// The offsets that a queue holds: `0..0` if it never had a message.
     pub fn range(&self, topic: &str, queue_id: u32) -> Range<QueueOffset> {
@@ -79,67 +67,56 @@ impl Store {
         self.derived.deleted.contains(topic)
     }
 
-    /// Appends the records that pass the filter to `out`.
-    pub fn pull(&mut self, pull: &Pull, filter: &impl Filter, out: &mut Vec<u8>) -> Result<Pulled> {
-        let pulled = self.healing(|store| {
-            let mut pulled = Pulled { count: 0, next: pull.from };
-            match store.copy_records(pull, filter, out, &mut pulled) {
+    /// The records that pass the filter.
+    pub fn pull(&mut self, pull: &Pull, filter: &impl Filter) -> Result<Pulled> {
+        self.healing(|store| {
+            let mut pulled = Pulled { next: pull.from, ..Pulled::default() };
+            match store.walk_queue(pull, filter, &mut pulled) {
                 // The messages before a bad one are still delivered. The next pull meets the error.
                 Err(error) if pulled.next == pull.from => Err(error),
                 _ => Ok(pulled),
             }
-        });
-        if self.window.capacity() > KEPT_BUFFER_BYTES {
-            self.window = Vec::new();
-        }
-        pulled
+        })
     }
 
-    fn copy_records(
-        &mut self,
-        pull: &Pull,
-        filter: &impl Filter,
-        out: &mut Vec<u8>,
-        pulled: &mut Pulled,
-    ) -> Result<()> {
-        let (mut copied, mut examined, mut window) = (0, 0, 0..0);
-        let mut ask_for = MAX_EXAMINED.min(pull.max_messages as u64);
-        while pulled.next.since(pull.from) < MAX_EXAMINED {
-            let entries = self.entries(pull.topic, pull.queue_id, pulled.next.0, ask_for)?;
-            let wanted =
-                entries.iter().filter(|entry| filter.tag_code(entry.tag_code)).take(pull.max_messages);
-            out.reserve(wanted.map(|entry| entry.size as usize).sum::<usize>().min(pull.max_bytes));
-            for (index, entry) in entries.iter().enumerate() {
-                let size = entry.size as usize;
-                if filter.tag_code(entry.tag_code) {
-                    if pulled.count > 0 && copied + size > pull.max_bytes || examined > MAX_EXAMINED_BYTES {
-                        return Ok(());
-                    }
-                    if entry.log_offset < window.start || entry.end() > window.end {
-                        let wanted = entries[index..].iter().filter(|entry| filter.tag_code(entry.tag_code));
-                        window = self.read_window(entry, wanted.take(pull.max_messages - pulled.count))?;
-                    }
-                    let bytes = &self.window[(entry.log_offset - window.start) as usize..][..size];
-                    let place = (pull.topic, pull.queue_id, pulled.next);
-                    let record = good_record(bytes, entry.log_offset)
-                        .filter(|record| (record.topic, record.queue_id, record.queue_offset) == place)
-                        .filter(|record| record.size() == size)
-                        .ok_or_else(|| self.log.segments.damaged(entry.log_offset))?;
-                    examined += size;
-                    if filter.record(&record) {
-                        out.extend_from_slice(bytes);
-                        (copied, pulled.count) = (copied + size, pulled.count + 1);
-                    }
-                }
-                pulled.next += 1;
-                if pulled.count == pull.max_messages {
-                    return Ok(());
-                }
-            }
+    fn walk_queue(&mut self, pull: &Pull, filter: &impl Filter, pulled: &mut Pulled) -> Result<()> {
+        let Pull { topic, queue_id, from, max_messages, max_bytes } = *pull;
+        let mut examined_bytes = 0;
+        while pulled.count < max_messages {
+            // The more a filter has rejected, the more entries are fetched at a time.
+            let examined = pulled.next.since(from);
+            let count = (max_messages as u64).max(3 * examined).min(MAX_EXAMINED - examined);
+            let (first, entries) = (pulled.next, self.entries(topic, queue_id, pulled.next.0, count)?);
             if entries.is_empty() {
                 break;
             }
-            ask_for = (4 * ask_for).min(MAX_EXAMINED - pulled.next.since(pull.from));
+            let numbered = entries.iter().zip(0..).map(|(&entry, index)| (first + index, entry));
+            let wanted: Vec<_> = numbered.filter(|(_, entry)| filter.tag_code(entry.tag_code)).collect();
+            let by_block = read_ahead::pays_for(wanted.iter().map(|(_, entry)| entry.log_offset));
+            let sizes = wanted.iter().take(max_messages).map(|(_, entry)| entry.size as usize);
+            pulled.records.reserve(sizes.sum::<usize>().min(max_bytes));
+            for (queue_offset, entry) in wanted {
+                pulled.next = queue_offset;
+                let size = entry.size as usize;
+                let is_full = pulled.count > 0 && pulled.records.len() + size > max_bytes;
+                if is_full || examined_bytes > MAX_EXAMINED_BYTES {
+                    return Ok(());
+                }
+                let bytes = self.read_ahead.read(&self.log, &entry, by_block)?;
+                let meant = (topic, queue_id, queue_offset, size);
+                let record = good_record(&bytes, entry.log_offset)
+                    .filter(|it| (it.topic, it.queue_id, it.queue_offset, it.size()) == meant)
+                    .ok_or_else(|| self.log.segments.damaged(entry.log_offset))?;
+                (examined_bytes, pulled.next) = (examined_bytes + size, queue_offset + 1);
+                if filter.record(&record) {
+                    pulled.records.extend_from_slice(&bytes);
+                    pulled.count += 1;
+                }
+                if pulled.count == max_messages {
+                    return Ok(());
+                }
+            }
+            pulled.next = first + entries.len() as u64;
         }
         Ok(())
     }
@@ -160,29 +137,11 @@ impl Store {
         }
     }
 
-    /// Reads the first record and, with the same system call, the wanted ones that lie close behind it.
-    fn read_window<'a>(
-        &mut self,
-        first: &QueueEntry,
-        wanted: impl Iterator<Item = &'a QueueEntry>,
-    ) -> Result<Range<u64>> {
-        let (start, mut end) = (first.log_offset, first.end());
-        let limit = start + self.log.segments.room(start).min(KEPT_BUFFER_BYTES as u64 / 2);
-        for entry in wanted {
-            if entry.log_offset > end + MAX_GAP_BYTES || entry.end() > limit {
-                break;
-            }
-            end = end.max(entry.end());
-        }
-        self.log.segments.read(start, end - start, &mut self.window)?;
-        Ok(start..end)
-    }
-
     /// The bytes of one record.
     pub fn message(&mut self, topic: &str, queue_id: u32, at: QueueOffset) -> Result<Option<Vec<u8>>> {
-        let (pull, mut bytes) =
-            (Pull { topic, queue_id, from: at, max_messages: 1, max_bytes: 0 }, Vec::new());
-        Ok((self.pull(&pull, &Everything, &mut bytes)?.count == 1).then_some(bytes))
+        let pulled =
+            self.pull(&Pull { topic, queue_id, from: at, max_messages: 1, max_bytes: 0 }, &Everything)?;
+        Ok((pulled.count == 1).then_some(pulled.records))
     }
 
     /// The bytes of the record that starts exactly here, unless it has expired or its topic was deleted.
@@ -193,7 +152,7 @@ impl Store {
     }
 
     /// Asking the record's queue also unmasks a body that was made to look like a record.
-    fn live_record<'a>(&mut self, at: u64, bytes: &'a mut Vec<u8>) -> Result<Option<Record<'a>>> {
+    pub(super) fn live_record<'a>(&mut self, at: u64, bytes: &'a mut Vec<u8>) -> Result<Option<Record<'a>>> {
         if !(self.log.start..self.log.end).contains(&at) {
             return Ok(None);
         }
@@ -212,42 +171,5 @@ impl Store {
         let range = self.range(topic, queue_id);
         let is_earlier = |at| Ok(self.store_time(topic, queue_id, QueueOffset(at))? < Some(time_ms));
         partition_point(range.start.0..range.end.0, is_earlier).map(QueueOffset)
-    }
-
-    /// Appends to `out`, newest first, the messages that really have this topic and key. Gives their number.
-    pub fn find(&mut self, query: &KeyQuery, out: &mut Vec<u8>) -> Result<usize> {
-        let hash = index::hash(query.topic, query.kind, query.key);
-        let (disk, until_ms) = (self.disk.clone(), *query.times.end());
-        let (count, found) = self.healing(|store| {
-            let (mut count, mut found, mut bytes, mut previous) = (0, Vec::new(), Vec::new(), None);
-            for file in (0..store.derived.index.files.len()).rev() {
-                let mut chain = store.derived.index.files[file].chain(&*disk, hash, &query.times)?;
-                while let Some(at) =
-                    store.derived.index.files[file].next_candidate(&*disk, &mut chain, hash, until_ms)?
-                {
-                    if count == query.max_messages || found.len() > MAX_FOUND_BYTES {
-                        return Ok((count, found));
-                    }
-                    // Two keys of one message may share the hash.
-                    if previous.replace(at) != Some(at)
-                        && store.live_record(at, &mut bytes)?.is_some_and(|record| query.matches(&record))
-                    {
-                        found.extend_from_slice(&bytes);
-                        count += 1;
-                    }
-                }
-            }
-            Ok((count, found))
-        })?;
-        out.extend_from_slice(&found);
-        Ok(count)
-    }
-}
-
-impl KeyQuery<'_> {
-    fn matches(&self, record: &Record) -> bool {
-        record.topic == self.topic
-            && self.times.contains(&record.store_ms)
-            && index::keys(record).any(|key| key == (self.kind, self.key))
     }
 }

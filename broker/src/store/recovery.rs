@@ -21,9 +21,9 @@ use wire::{DelayLevels, LogOffset};
 use super::commit_log::CommitLog;
 use super::derived::Derived;
 use super::disk::{Disk, RealDisk};
-use super::flush::{self, Flush};
 use super::next_offsets::NextOffsets;
 use super::segments::{Segments, Stop};
+use super::sync::{self, Flush};
 use super::{Metadata, Result, Store, StoreConfig, StoreError, checkpoint, consume_queue, format, index};
 
 /// Exists while a broker has the store open, so finding it means that the last one crashed.
@@ -44,7 +44,7 @@ impl Store {
             None => (Derived::new(&config, start), None),
         };
 
-        let recorded = flush::recorded_position(&*disk)?.map(|position| position.max(derived.end));
+        let recorded = sync::recorded_position(&*disk)?.map(|position| position.max(derived.end));
         let mut stop = check(&segments, derived.milestones[0].max(start), limit, &derived)?;
         let checkpoint_fits = (start..=stop.end.min(limit)).contains(&derived.end) && start >= derived.start;
         if !checkpoint_fits {
@@ -69,7 +69,7 @@ impl Store {
             saved: Arc::default(),
             log_damage: None,
             split_record: Vec::new(),
-            window: Vec::new(),
+            read_ahead: Default::default(),
         };
         store.catch_up(checkpoint_fits)?;
         // On a full disk these fail and the store opens all the same, for reading. Writes try them again.

@@ -72,9 +72,7 @@ impl Segments {
     }
 
     pub fn file(&self, at: u64) -> String {
-        // A pull asks this for each record, and `{:020}` would pad one zero at a time.
-        let digits = self.start_of(at).to_string();
-        [FOLDER, "/", &"00000000000000000000"[digits.len()..], &digits].concat()
+        format!("{FOLDER}/{:020}", self.start_of(at))
     }
 
     pub fn damaged(&self, at: u64) -> StoreError {

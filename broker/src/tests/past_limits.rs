@@ -15,7 +15,7 @@ async fn with_full_table<T: Entry>(entry: impl Fn(&str) -> T) -> (Fixture, Peer)
     let names = (1..T::LIMIT).map(|number| format!("n{number}")).chain([TOPIC.into()]);
     let table: std::collections::BTreeMap<_, _> = names.map(|key| (key.clone(), entry(&key))).collect();
     let file = format!(r#"{{"{}":{}}}"#, T::TABLE, serde_json::to_string(&table).unwrap());
-    disk.write_all_and_sync(&format!("config/{}", T::FILE), file.as_bytes()).unwrap();
+    disk.replace(&format!("config/{}", T::FILE), &[file.as_bytes()]).unwrap();
     Fixture::on(disk, &[]).await
 }
 
@@ -33,6 +33,25 @@ async fn a_group_too_many_is_refused_and_the_others_work() {
     let (_fixture, mut peer) = with_full_table(|key| GroupConfig::new(key)).await;
     assert_eq!(peer.code(pull(from(0))).await, SYSTEM_ERROR);
     assert_eq!(peer.code(pull(PullRequest { group: "n1", ..from(0) })).await, PULL_NOT_FOUND);
+}
+
+#[tokio::test]
+async fn subscriptions_past_the_limit_are_refused_until_a_group_has_left() {
+    let (_fixture, mut peer) = Fixture::new(&[]).await;
+    let subscriptions = vec![Subscription { topic: "t".repeat(1_000_000), ..Default::default() }];
+    let join = |number: usize| {
+        let (group_name, subscriptions) = (format!("g{number}"), subscriptions.clone());
+        let consumers = vec![ConsumerData { group_name, subscriptions, ..Default::default() }];
+        Frame::request(HEART_BEAT, &()).with_json(&Heartbeat { consumers, ..Default::default() })
+    };
+    let most = limits::SUBSCRIPTION_BYTES / 2_000_000;
+    for number in (0..most).chain([0]) {
+        peer.ok(join(number)).await;
+    }
+    assert_eq!(peer.code(join(most)).await, SYSTEM_ERROR);
+    let leave = UnregisterClientRequest { consumer_group: Some("g0"), ..Default::default() };
+    peer.ask(UNREGISTER_CLIENT, leave).await;
+    peer.ok(join(most)).await;
 }
 
 #[tokio::test]

@@ -33,4 +33,4 @@ pub use header::{FieldError, Header};
 pub use offset::{BadOffsetId, LogOffset, MessageQueue, OffsetId, QueueOffset};
 pub use property::{Properties, PropertiesBuf};
 pub use record::{Record, RecordError};
-pub use tag::{TagExpression, java_hash, tag_code};
+pub use tag::{TagExpression, extend_java_hash, java_hash, tag_code};

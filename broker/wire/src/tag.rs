@@ -6,7 +6,12 @@
 
 /// Java's `String.hashCode`, which counts in UTF-16 units.
 pub fn java_hash(text: &str) -> i32 {
-    text.encode_utf16().fold(0, |hash: i32, unit| hash.wrapping_mul(31).wrapping_add(unit.into()))
+    extend_java_hash(0, text)
+}
+
+/// The hash of a text that goes on with `more`.
+pub fn extend_java_hash(hash: i32, more: &str) -> i32 {
+    more.encode_utf16().fold(hash, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()))
 }
 
 /// What a ConsumeQueue entry holds for this tag.

@@ -58,11 +58,11 @@ libfuzzer_sys::fuzz_target!(|harms: Vec<(u8, u16, Vec<u8>)>| {
     let Ok(mut store) = open(disk.clone()) else { return };
     for (queue_id, range) in (0..3).map(|id| (id, store.range("orders", id))).collect::<Vec<_>>() {
         let pull = Pull { topic: "orders", queue_id, from: range.start, max_messages: 99, max_bytes: 9999 };
-        let _ = store.pull(&pull, &Everything, &mut Vec::new());
+        let _ = store.pull(&pull, &Everything);
     }
     let query =
         KeyQuery { topic: "orders", kind: KeyKind::Key, key: "k", times: 0..=i64::MAX, max_messages: 99 };
-    let _ = store.find(&query, &mut Vec::new());
+    let _ = store.find(&query);
 
     let appended = store.append(&message(0)).unwrap();
     store.write().unwrap();

@@ -124,7 +124,7 @@ fn old_damage_that_a_start_does_not_read_fails_only_its_own_message() {
             max_messages: 99,
             max_bytes: 99_999,
         };
-        store.pull(&pull, &Everything, &mut Vec::new()).map(|pulled| pulled.count)
+        store.pull(&pull, &Everything).map(|pulled| pulled.count)
     };
     assert_eq!(pull(0).unwrap(), 2);
     assert!(matches!(pull(2), Err(StoreError::Damaged { offset, .. }) if offset == at));
@@ -211,7 +211,9 @@ proptest! {
             let pull = Pull { topic: "orders", queue_id, from: QueueOffset(0), max_messages: 99, max_bytes: 99_999 };
             let (mut bytes, mut from) = (Vec::new(), pull.from);
             while from < store.range("orders", queue_id).end {
-                from = store.pull(&Pull { from, ..pull }, &super::reading::Tagged("paid"), &mut bytes).unwrap().next;
+                let pulled = store.pull(&Pull { from, ..pull }, &super::reading::Tagged("paid")).unwrap();
+                bytes.extend(pulled.records);
+                from = pulled.next;
             }
             prop_assert_eq!(&bodies(&bytes), &expected[&("orders".to_owned(), queue_id)]);
         }
@@ -230,17 +232,14 @@ fn a_checkpoint_with_a_good_crc_and_wrong_contents_is_not_used() {
         ("consumequeue/orders/0", "../elsewhere"),
         (r#""folder":"orders""#, r#""folder":"..""#),
         ("index/", "../"),
-        (r#""entries_per_file":3"#, r#""entries_per_file":0"#),
+        (r#""file_bytes":60"#, r#""file_bytes":0"#),
+        (r#""end":60"#, r#""end":80"#),
         (r#""max":4"#, r#""max":9"#),
         (r#""slots":16"#, r#""slots":0"#),
     ] {
         let (disk, json) = (disk.copy(), json.replace(right, wrong));
         let contents = [&(json.len() as u32).to_be_bytes(), json.as_bytes()].concat();
-        disk.write_all_and_sync(
-            "snapshot",
-            &[&crc32fast::hash(&contents).to_be_bytes()[..], &contents].concat(),
-        )
-        .unwrap();
+        disk.replace("snapshot", &[&crc32fast::hash(&contents).to_be_bytes(), &contents]).unwrap();
         let mut store = open(&disk);
         assert_eq!((store.take_snapshot(), count(&mut store)), (None, 8), "{wrong}");
     }
@@ -251,7 +250,7 @@ fn a_format_file_with_another_segment_size_is_refused() {
     for (messages, size) in [(8, "1024"), (50, "8192")] {
         let (disk, _) = stopped_with(messages);
         let text = String::from_utf8(disk.read_all("format.json").unwrap().unwrap()).unwrap();
-        disk.write_all_and_sync("format.json", text.replace("4096", size).as_bytes()).unwrap();
+        disk.replace("format.json", &[text.replace("4096", size).as_bytes()]).unwrap();
         assert!(matches!(Store::open_on(disk, &small()), Err(StoreError::BadFormatFile { .. })));
     }
 }

@@ -77,7 +77,9 @@ fn contents(store: &mut Store) -> Contents {
         let (mut from, mut bytes) = (range.start, Vec::new());
         while from < range.end {
             let pull = Pull { topic: &topic, queue_id, from, max_messages: 7, max_bytes: 3000 };
-            from = store.pull(&pull, &Everything, &mut bytes).unwrap().next;
+            let pulled = store.pull(&pull, &Everything).unwrap();
+            bytes.extend(pulled.records);
+            from = pulled.next;
         }
         ((topic, queue_id), bodies(&bytes))
     };
@@ -89,9 +91,12 @@ fn count(store: &mut Store) -> usize {
 }
 
 fn find(store: &mut Store, topic: &str, kind: KeyKind, key: &str) -> Vec<Vec<u8>> {
-    let mut bytes = Vec::new();
-    store.find(&KeyQuery { topic, kind, key, times: 0..=i64::MAX, max_messages: 1000 }, &mut bytes).unwrap();
-    bodies(&bytes)
+    bodies(
+        &store
+            .find(&KeyQuery { topic, kind, key, times: 0..=i64::MAX, max_messages: 1000 })
+            .unwrap()
+            .concat(),
+    )
 }
 
 fn segment(at: u64) -> String {

@@ -19,16 +19,50 @@ fn a_pull_filters_by_hash_and_moves_past_what_it_skipped() {
     for tag in ["Aa", "other", "BB", "other"] {
         send(&mut store, message("orders", 0, tag.as_bytes(), &format!("TAGS\x01{tag}\x02")));
     }
-    let mut bytes = Vec::new();
-    assert_eq!(
-        store.pull(&ALL, &Tagged("Aa"), &mut bytes).unwrap(),
-        Pulled { count: 2, next: QueueOffset(4) }
-    );
-    assert_eq!(bodies(&bytes), [b"Aa", b"BB"]);
-    let mut pull = |pull| store.pull(&pull, &Everything, &mut bytes).unwrap();
-    assert_eq!(pull(Pull { max_bytes: 1, ..ALL }), Pulled { count: 1, next: QueueOffset(1) });
-    assert_eq!(pull(Pull { from: QueueOffset(9), ..ALL }), Pulled { count: 0, next: QueueOffset(9) });
-    assert_eq!(pull(Pull { max_messages: 0, ..ALL }).count, 0);
+    let pulled = store.pull(&ALL, &Tagged("Aa")).unwrap();
+    assert_eq!((pulled.count, pulled.next), (2, QueueOffset(4)));
+    assert_eq!(bodies(&pulled.records), [b"Aa", b"BB"]);
+    let mut pull = |pull| store.pull(&pull, &Everything).map(|pulled| (pulled.count, pulled.next.0)).unwrap();
+    assert_eq!(pull(Pull { max_bytes: 1, ..ALL }), (1, 1));
+    assert_eq!(pull(Pull { from: QueueOffset(9), ..ALL }), (0, 9));
+    assert_eq!(pull(Pull { max_messages: 0, ..ALL }), (0, 0));
+}
+
+/// 8 queues of 1 KiB messages, in segments that end in the middle of a block.
+fn interleaved(disk: &Arc<MemoryDisk>, count: u32) -> Store {
+    let config = StoreConfig { segment_bytes: 1_000_000, queue_file_bytes: 60_000, ..small() };
+    let mut store = Store::open_on(disk.clone(), &config).unwrap();
+    for n in 0..count {
+        send(&mut store, message("orders", n % 8, format!("{n:01000}").as_bytes(), ""));
+    }
+    store
+}
+
+#[test]
+fn queues_that_are_read_side_by_side_share_their_reads_of_the_log() {
+    let (disk, count) = (MemoryDisk::new(), 8 * 640);
+    let mut store = interleaved(&disk, count);
+    let (reads, bytes_read) = (disk.reads(), disk.bytes_read());
+    for (from, queue_id) in (0..640).step_by(32).flat_map(|from| (0..8).map(move |id| (from, id))) {
+        let pulled = store.pull(&Pull { queue_id, from: QueueOffset(from), ..ALL }, &Everything).unwrap();
+        let sent = (from..from + 32).map(|n| format!("{:01000}", n * 8 + u64::from(queue_id)).into_bytes());
+        assert!(bodies(&pulled.records) == sent.collect::<Vec<_>>(), "queue {queue_id} from {from}");
+    }
+    assert!(disk.reads() - reads < u64::from(count) / 10);
+    assert!(disk.bytes_read() - bytes_read < store.end().0 * 3 / 2);
+}
+
+#[test]
+fn a_lone_record_is_read_alone_and_a_block_grows_with_the_log() {
+    let disk = MemoryDisk::new();
+    let mut store = interleaved(&disk, 32);
+    let before = disk.bytes_read();
+    let record = store.message("orders", 0, QueueOffset(1)).unwrap().unwrap();
+    assert_eq!(disk.bytes_read() - before, record.len() as u64);
+
+    assert_eq!(store.pull(&ALL, &Everything).unwrap().count, 4);
+    send(&mut store, message("orders", 0, b"newest", ""));
+    assert_eq!(bodies(&store.pull(&ALL, &Everything).unwrap().records)[4], b"newest");
 }
 
 #[test]
@@ -67,8 +101,8 @@ fn messages_are_found_by_time() {
         times: 30_000..=34_500,
         max_messages: 99,
     };
-    assert_eq!(store.find(&query, &mut Vec::new()).unwrap(), 5);
-    assert_eq!(store.find(&KeyQuery { max_messages: 2, ..query }, &mut Vec::new()).unwrap(), 2);
+    assert_eq!(store.find(&query).unwrap().len(), 5);
+    assert_eq!(store.find(&KeyQuery { max_messages: 2, ..query }).unwrap().len(), 2);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Flushing: moving the CommitLog from the page cache to the disk.
+//! Syncing: moving the CommitLog from the page cache to the disk.
 //!
 //! A sync takes milliseconds however little it carries, so it runs outside the store's lock and covers all
 //! that was written before it began (group commit). SYNC_FLUSH and ASYNC_FLUSH run the same job; they differ
