@@ -93,9 +93,9 @@ impl Broker {
     /// Writes all that was appended, or none of it, and tells whoever waits for it.
     pub fn write(&mut self, now_ms: i64) -> Result<(), StoreError> {
         let written = self.store.write_with(|record| self.held.wake(record.topic, record.queue_id));
-        let followed = self.parked.follow(&mut self.store);
+        let read_back = self.parked.read_back(&mut self.store);
         // A full disk fails every write, and is worth one line until the log has moved again.
-        if let Some(error) = written.as_ref().err().or(followed.as_ref().err())
+        if let Some(error) = written.as_ref().err().or(read_back.as_ref().err())
             && self.last_failure_at.replace(self.store.end()) != Some(self.store.end())
         {
             warn!("the CommitLog failed: {error}");

@@ -154,7 +154,9 @@ impl<T: Entry> Catalog<T> {
 
     fn save_all(&mut self) -> Result<(), StoreError> {
         self.journal = None;
-        self.metadata.save(T::FILE, self.to_json().as_bytes())?;
+        self.metadata.save(T::FILE, self.to_json().into())?;
+        // Should it stay, it names an older version, and is ignored.
+        _ = self.metadata.remove(&Self::journal_file());
         self.journal = Some(Journal { continues: *self.version.borrow(), lines: 0, bytes: 0 });
         Ok(())
     }

@@ -50,10 +50,7 @@ const CHECKPOINT: Chore = Chore {
 
 const CONSUMER_OFFSETS: Chore = Chore {
     delay: |broker| broker.config.flush_consumer_offset_interval,
-    prepare: |broker| {
-        let (metadata, table) = (broker.store.metadata(), broker.offsets.to_json());
-        later(move || metadata.save(offsets::FILE, table.as_bytes()))
-    },
+    prepare: |broker| later(broker.store.metadata().save_job(offsets::FILE, broker.offsets.to_json().into())),
 };
 
 pub(crate) fn spawn(shared: &Arc<Shared>, tasks: &mut JoinSet<()>) {

@@ -21,7 +21,7 @@ use wire::{Frame, name, signature};
 use crate::acl::Acl;
 use crate::broker::Broker;
 use crate::dispatch::{Outcome, Reply, Request};
-use crate::filter::Filter;
+use crate::filter::{self, Filter};
 use crate::remoting::{Connection, ConnectionId, Refusal};
 use crate::{groups, limits};
 
@@ -92,8 +92,8 @@ impl ConsumerGroup {
 /// Roughly the memory that a subscription takes, with its filter.
 fn bytes_of(subscription: &Subscription) -> usize {
     let Subscription { topic, expression, tags_set, code_set, .. } = subscription;
-    let texts = [topic, expression].into_iter().chain(tags_set);
-    256 + texts.map(|text| 32 + 2 * text.len()).sum::<usize>() + 4 * code_set.len()
+    let tags: usize = tags_set.iter().map(|tag| 48 + tag.len()).sum();
+    256 + 2 * topic.len() + filter::bytes_of(expression) + tags + 4 * code_set.len()
 }
 
 impl Clients {

@@ -14,11 +14,16 @@ use crate::broker::Broker;
 use crate::config::BrokerConfig;
 use crate::dispatch::{Outcome, Reply, Request};
 use crate::remoting::Refusal;
-use crate::{limits, sql, store};
+use crate::{limits, sql};
 
 pub(crate) enum Filter {
     Tags(TagExpression),
     Sql(sql::Expression),
+}
+
+/// Roughly the most memory that a filter takes.
+pub(crate) fn bytes_of(expression: &str) -> usize {
+    32 * expression.len()
 }
 
 impl Filter {
@@ -36,17 +41,16 @@ impl Filter {
         };
         Ok(Arc::new(filter))
     }
-}
 
-impl store::Filter for Filter {
-    fn tag_code(&self, code: i64) -> bool {
+    /// Asked of the queue's entry, so a "no" saves reading the log.
+    pub fn wants_tag(&self, code: i64) -> bool {
         match self {
             Self::Tags(tags) => tags.matches_code(code),
             Self::Sql(_) => true,
         }
     }
 
-    fn record(&self, record: &Record) -> bool {
+    pub fn wants_record(&self, record: &Record) -> bool {
         match self {
             Self::Tags(_) => true,
             Self::Sql(condition) => condition.matches(record.properties),

@@ -8,9 +8,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use wire::response_code::SYSTEM_BUSY;
+
 use crate::limits;
 use crate::pull::Pull;
-use crate::remoting::ConnectionId;
+use crate::remoting::{ConnectionId, Refusal};
 
 /// A deadline, then a serial number that makes it unique.
 type Ticket = (i64, u64);
@@ -20,6 +22,7 @@ pub(crate) struct HeldPulls {
     by_deadline: BTreeMap<Ticket, Pull>,
     by_queue: HashMap<String, BTreeMap<u32, BTreeSet<Ticket>>>,
     by_connection: HashMap<ConnectionId, BTreeSet<Ticket>>,
+    filter_bytes: usize,
     serial: u64,
     /// Pulls that are to be tried again after the next write.
     woken: Vec<Pull>,
@@ -30,13 +33,21 @@ impl HeldPulls {
         self.by_deadline.len()
     }
 
-    pub fn has_room_for(&self, connection: ConnectionId) -> bool {
-        let its_own = self.by_connection.get(&connection).map_or(0, BTreeSet::len);
-        self.count() < limits::HELD_PULLS && its_own < limits::HELD_PULLS_PER_CONNECTION
+    pub fn check_room(&self, pull: &Pull) -> Result<(), Refusal> {
+        let check = |count, limit, things| limits::check(count, limit, things, SYSTEM_BUSY);
+        let its_own = self.by_connection.get(&pull.connection.id).map_or(0, BTreeSet::len);
+        check(its_own + 1, limits::HELD_PULLS_PER_CONNECTION, "held pulls on one connection")?;
+        check(self.count() + 1, limits::HELD_PULLS, "held pulls")?;
+        check(
+            self.filter_bytes + pull.filter_bytes,
+            limits::SUBSCRIPTION_BYTES,
+            "bytes in held pulls' filters",
+        )
     }
 
     pub fn hold(&mut self, pull: Pull) {
         self.serial += 1;
+        self.filter_bytes += pull.filter_bytes;
         let ticket = (pull.deadline_ms, self.serial);
         self.by_queue.entry(pull.topic.clone()).or_default().entry(pull.queue_id).or_default().insert(ticket);
         self.by_connection.entry(pull.connection.id).or_default().insert(ticket);
@@ -79,6 +90,7 @@ impl HeldPulls {
 
     fn remove(&mut self, ticket: Ticket) -> Option<Pull> {
         let pull = self.by_deadline.remove(&ticket)?;
+        self.filter_bytes -= pull.filter_bytes;
         if let Some(tickets) = self.by_connection.get_mut(&pull.connection.id) {
             tickets.remove(&ticket);
         }

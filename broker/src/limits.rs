@@ -28,7 +28,7 @@ pub const ATTRIBUTES_BYTES: usize = 512;
 pub const GROUPS: usize = 20_000;
 /// Producer groups and consumer groups together.
 pub const GROUPS_PER_CONNECTION: usize = 1024;
-/// The subscriptions of all the groups that are online.
+/// The subscriptions of all the groups that are online, and as much again for those of held pulls.
 pub const SUBSCRIPTION_BYTES: usize = 64 << 20;
 pub const QUEUE_LOCKS: usize = 100_000;
 /// What one NameServer keeps track of.

@@ -5,7 +5,7 @@
 //!
 //! Locks live in memory only, as Apache's do.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use wire::MessageQueue;
 use wire::name::{MAX_TOPIC_BYTES, check_group};
@@ -19,8 +19,8 @@ const LEASE_MS: i64 = 60_000;
 
 #[derive(Default)]
 pub(crate) struct QueueLocks {
-    by_group: HashMap<String, HashMap<MessageQueue, Lease>>,
-    count: usize,
+    /// By group and queue.
+    leases: BTreeMap<(String, MessageQueue), Lease>,
     next_sweep_ms: i64,
 }
 
@@ -32,38 +32,34 @@ struct Lease {
 impl QueueLocks {
     /// Takes or renews a lock. Returns whether `client_id` now has it.
     fn lock(&mut self, group: &str, queue: &MessageQueue, client_id: &str, now_ms: i64) -> bool {
-        self.sweep(now_ms);
-        match self.by_group.get(group).and_then(|leases| leases.get(queue)) {
-            Some(lease) if lease.client_id != client_id && now_ms < lease.until_ms => return false,
-            Some(_) => {}
-            None if self.count >= limits::QUEUE_LOCKS => return false,
-            None => self.count += 1,
+        if now_ms >= self.next_sweep_ms {
+            self.leases.retain(|_, lease| now_ms < lease.until_ms);
+            self.next_sweep_ms = now_ms + LEASE_MS;
         }
-        let lease = Lease { client_id: client_id.into(), until_ms: now_ms + LEASE_MS };
-        self.by_group.entry(group.into()).or_default().insert(queue.clone(), lease);
-        true
+        let key = (group.into(), queue.clone());
+        let is_granted = match self.leases.get(&key) {
+            Some(lease) => lease.client_id == client_id || lease.until_ms <= now_ms,
+            None => self.leases.len() < limits::QUEUE_LOCKS,
+        };
+        if is_granted {
+            self.leases.insert(key, Lease { client_id: client_id.into(), until_ms: now_ms + LEASE_MS });
+        }
+        is_granted
     }
 
     fn unlock(&mut self, group: &str, queue: &MessageQueue, client_id: &str) {
-        let lease = self.by_group.get_mut(group).and_then(|leases| leases.get_mut(queue));
-        if let Some(lease) = lease.filter(|lease| lease.client_id == client_id) {
-            lease.until_ms = i64::MIN;
+        let key = (group.into(), queue.clone());
+        if self.leases.get(&key).is_some_and(|lease| lease.client_id == client_id) {
+            self.leases.remove(&key);
         }
     }
 
     /// Whether the group holds any lock, which is how the broker tells that it consumes in order.
     pub fn any_held_by(&self, group: &str, now_ms: i64) -> bool {
-        self.by_group.get(group).is_some_and(|leases| leases.values().any(|lease| now_ms < lease.until_ms))
-    }
-
-    /// Now and then, frees the memory of leases that have ended.
-    fn sweep(&mut self, now_ms: i64) {
-        if now_ms >= self.next_sweep_ms {
-            self.by_group.values_mut().for_each(|leases| leases.retain(|_, lease| now_ms < lease.until_ms));
-            self.by_group.retain(|_, leases| !leases.is_empty());
-            self.count = self.by_group.values().map(HashMap::len).sum();
-            self.next_sweep_ms = now_ms + LEASE_MS;
-        }
+        let from_its_first = self.leases.range((group.into(), MessageQueue::default())..);
+        from_its_first
+            .take_while(|((holder, _), _)| holder == group)
+            .any(|(_, lease)| now_ms < lease.until_ms)
     }
 }
 

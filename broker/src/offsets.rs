@@ -65,7 +65,7 @@ impl ConsumerOffsets {
     }
 
     pub fn save(&self, store: &Store) -> Result<(), StoreError> {
-        store.metadata().save(FILE, self.to_json().as_bytes())
+        store.metadata().save(FILE, self.to_json().into())
     }
 
     /// Takes over the offsets of a file, or of a master.

@@ -34,6 +34,8 @@ pub(crate) struct Pull {
     pub queue_id: u32,
     /// Until when it may be held.
     pub deadline_ms: i64,
+    /// What a filter of its own takes.
+    pub filter_bytes: usize,
     opaque: i32,
     group: String,
     asked_offset: QueueOffset,
@@ -65,12 +67,14 @@ pub(crate) fn pull(broker: &mut Broker, request: &Request) -> Outcome {
     let may_wait = header.sys_flag & pull_flag::SUSPEND != 0 && !request.is_one_way();
     let wait_ms = if may_wait { header.suspend_timeout_ms.clamp(0, limits::HOLD_MS) } else { 0 };
     let max_bytes = header.max_bytes.and_then(|bytes| usize::try_from(bytes).ok()).unwrap_or(usize::MAX);
+    let follows_group = header.sys_flag & pull_flag::SUBSCRIPTION == 0;
     let mut pull = Pull {
         connection: request.from.clone(),
         topic: topic.into(),
         queue_id,
         // The clock is read in whole milliseconds, so one more makes sure of the full wait.
         deadline_ms: request.now_ms + wait_ms + 1,
+        filter_bytes: header.subscription.filter(|_| !follows_group).map_or(0, filter::bytes_of),
         opaque: request.opaque,
         group: group.into(),
         asked_offset: queue_offset,
@@ -78,17 +82,13 @@ pub(crate) fn pull(broker: &mut Broker, request: &Request) -> Outcome {
         max_messages: (header.max_messages as usize).clamp(1, limits::PULL_MESSAGES),
         max_bytes: max_bytes.min(limits::PULL_BYTES),
         filter,
-        follows_group: header.sys_flag & pull_flag::SUBSCRIPTION == 0,
+        follows_group,
     };
     let answer = pull.read(broker, request.now_ms)?;
     if answer.code != PULL_NOT_FOUND || wait_ms == 0 {
         return Ok(Reply::Now(answer));
     }
-    if !broker.held.has_room_for(request.from.id) {
-        let (each, all) = (limits::HELD_PULLS_PER_CONNECTION, limits::HELD_PULLS);
-        let remark = format!("too many held pulls: the limit is {each} a connection and {all} in all");
-        return Err(Refusal::new(SYSTEM_BUSY, remark));
-    }
+    broker.held.check_room(&pull)?;
     broker.held.hold(pull);
     Ok(Reply::Later)
 }
@@ -147,7 +147,7 @@ impl Pull {
     }
 
     fn read(&mut self, broker: &mut Broker, now_ms: i64) -> Result<Frame, Refusal> {
-        let Self { group, topic, queue_id, max_messages, max_bytes, .. } = &*self;
+        let Self { group, topic, queue_id, max_messages, max_bytes, filter, .. } = &*self;
         let range = broker.store.range(topic, *queue_id);
         let reset = broker.offsets.take_reset(group, topic, *queue_id);
         let from = reset.unwrap_or(self.next_offset).clamp(range.start, range.end);
@@ -161,8 +161,10 @@ impl Pull {
             from,
             max_messages: *max_messages,
             max_bytes: *max_bytes,
+            wants_tag: &|code| filter.wants_tag(code),
+            wants_record: &|record| filter.wants_record(record),
         };
-        let pulled = broker.store.pull(&wanted, &*self.filter)?;
+        let pulled = broker.store.pull(&wanted)?;
         broker.offsets.note_pull(group, topic, *queue_id, pulled.next, pulled.count, now_ms);
         broker.messages_out.add(pulled.count as u64, now_ms);
         self.next_offset = pulled.next;

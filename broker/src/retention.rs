@@ -21,15 +21,20 @@ use crate::store::StoreError;
 const HOUR_MS: i64 = 3_600_000;
 
 fn delete_older_than(broker: &mut Broker, hours: u32, now_ms: i64) -> Result<(), StoreError> {
-    // Recovery starts from the checkpoint, so only what lies before it can go. On a full disk there is no new
-    // checkpoint, but that is just when deleting matters.
+    // Recovery starts from the checkpoint, so only what lies before it can go.
+    take_checkpoint(broker);
+    let still_parked = broker.parked.oldest(&mut broker.store)?;
+    let count = broker.store.expire(now_ms - i64::from(hours) * HOUR_MS, still_parked)?;
+    take_checkpoint(broker); // The last one names files that are gone.
+    info!("deleted {count} segments older than {hours} h; the CommitLog starts at {}", broker.store.start());
+    Ok(())
+}
+
+/// On a full disk there is none, but that is just when deleting matters.
+fn take_checkpoint(broker: &mut Broker) {
     if let Err(error) = chores::checkpoint_job(broker).and_then(|job| job.run()) {
         warn!("cannot take a checkpoint: {error}");
     }
-    let still_parked = broker.parked.oldest(&mut broker.store)?;
-    let count = broker.store.expire(now_ms - i64::from(hours) * HOUR_MS, still_parked)?;
-    info!("deleted {count} segments older than {hours} h; the CommitLog starts at {}", broker.store.start());
-    Ok(())
 }
 
 pub(crate) fn delete_now(broker: &mut Broker, request: &Request) -> Outcome {

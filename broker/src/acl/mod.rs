@@ -140,7 +140,7 @@ impl Acl {
     fn replace_users(&mut self, users: Users) -> Result<(), StoreError> {
         let file = File { version: FILE_VERSION, users: &users };
         let bytes = serde_json::to_vec_pretty(&file).expect("its keys are text");
-        self.metadata.save(FILE, &bytes)?;
+        self.metadata.save(FILE, bytes)?;
         self.users = users;
         Ok(())
     }

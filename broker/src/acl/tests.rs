@@ -252,7 +252,7 @@ fn a_file_of_version_1_can_be_read() {
     let mut rig = Rig::new(&[]);
     let file = r#"{"version":1,"users":{"alice":{"password":"alice-secret","isSuper":false,"isDisabled":false,"policies":
         [{"policyType":"Custom","entries":[{"resource":"Topic:orders","actions":["Pub"],"sourceIps":[],"decision":"Allow"}]}]}}}"#;
-    rig.store.metadata().save(FILE, file.as_bytes()).unwrap();
+    rig.store.metadata().save(FILE, file.into()).unwrap();
     rig.acl = open_acl(&rig.store);
     assert!(rig.alice_may_send("orders"));
 }

@@ -18,6 +18,11 @@
 //! property `PARKED_AT`, and what is still waiting is learned only by reading the log back. So
 //! delivering a message and noting that it was delivered are one write, which a crash cannot split;
 //! a failed write needs no undoing; and a slave knows all that its master knew.
+//!
+//! ```text
+//! send    append the first record  ─► write ─► read back: `observe` adds it to what is waiting
+//! alarm   append the second record ─► write ─► read back: `observe` takes the first off again
+//! ```
 
 mod place;
 pub mod release;
@@ -71,7 +76,7 @@ impl Parked {
         let restored = store.take_snapshot().and_then(|(end, bytes)| Some((end, snapshot::decode(&bytes)?)));
         let (from, state) = restored.unwrap_or_else(|| (store.start(), Self::default()));
         let mut parked = Self { config, unread: Some(from), ..state };
-        parked.follow(store)?;
+        parked.read_back(store)?;
         Ok(parked)
     }
 
@@ -130,7 +135,7 @@ impl Parked {
     }
 
     /// Reads back what was parked and settled. Call it after every write, failed or not.
-    pub fn follow(&mut self, store: &mut Store) -> Result<()> {
+    pub fn read_back(&mut self, store: &mut Store) -> Result<()> {
         let Some(from) = self.unread else { return Ok(()) };
         store.scan(from.max(store.start()), |record| {
             let settled = Place::named_by(record);
@@ -145,14 +150,14 @@ impl Parked {
     }
 
     /// On a slave, reads what the master has sent since the log ended at `old_end`.
-    pub fn follow_master(&mut self, store: &mut Store, old_end: LogOffset) -> Result<()> {
+    pub fn read_from_master(&mut self, store: &mut Store, old_end: LogOffset) -> Result<()> {
         self.unread.get_or_insert(old_end);
-        self.follow(store)
+        self.read_back(store)
     }
 
     /// The state as of the end of the log, to be kept with a checkpoint.
     pub fn snapshot(&mut self, store: &mut Store) -> Result<Vec<u8>> {
-        self.follow(store)?;
+        self.read_back(store)?;
         Ok(snapshot::encode(self))
     }
 

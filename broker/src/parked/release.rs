@@ -60,13 +60,13 @@ impl Parked {
     ) -> Result<Vec<Check>> {
         let checks = self.append_due(store, stamp);
         let written = store.write_with(visit);
-        let followed = self.follow(store);
+        let read_back = self.read_back(store);
         self.transactions.plan_next_scan(stamp.now_ms, &self.config);
-        written.and(followed).and(checks).inspect_err(|_| self.paused_until_ms = stamp.now_ms + PAUSE_MS)
+        written.and(read_back).and(checks).inspect_err(|_| self.paused_until_ms = stamp.now_ms + PAUSE_MS)
     }
 
     fn append_due(&mut self, store: &mut Store, stamp: Stamp) -> Result<Vec<Check>> {
-        self.follow(store)?;
+        self.read_back(store)?;
         self.unread = Some(store.end());
         self.schedule.release(store, &self.config, stamp)?;
         self.timers.release(store, stamp)?;

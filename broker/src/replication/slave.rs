@@ -182,7 +182,7 @@ fn append(broker: &mut Broker, at: LogOffset, bytes: &[u8]) -> Result<LogOffset,
     // An empty log may have moved to where the master's begins.
     let old_end = old_end.max(broker.store.start());
     broker.store.scan(old_end, |record| broker.held.wake(record.topic, record.queue_id))?;
-    broker.parked.follow_master(&mut broker.store, old_end)?;
+    broker.parked.read_from_master(&mut broker.store, old_end)?;
     broker.write(now_ms())?;
     Ok(reached)
 }

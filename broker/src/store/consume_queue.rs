@@ -99,11 +99,16 @@ impl ConsumeQueue {
         Ok(self.files[index].read(disk, from, count)?.iter().map(QueueEntry::decode).collect())
     }
 
-    /// Moves `min` to the first message that the log still has, and deletes the files before it but the last.
+    /// Moves `min` to the first message that the log still has.
     pub fn expire(&mut self, disk: &dyn Disk, log_start: u64) -> Result<()> {
         let numbers = self.min..self.max;
         let expired = |number| Ok(self.read(disk, number, 1)?[0].log_offset < log_start);
         self.min = partition_point(numbers, expired)?;
+        Ok(())
+    }
+
+    /// Deletes the files before `min`, but never the last.
+    pub fn delete_expired(&mut self, disk: &dyn Disk) -> Result<()> {
         while self.files.len() > 1 && self.files[0].numbers.end <= self.min {
             disk.remove(&self.files[0].name)?;
             self.files.remove(0);

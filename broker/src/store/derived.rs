@@ -201,6 +201,8 @@ impl Derived {
     pub fn expire(&mut self, disk: &dyn Disk, log_start: u64) -> Result<()> {
         if self.start < log_start {
             self.each_queue(|queue| queue.expire(disk, log_start))?;
+            // Only now, so that a file that cannot be deleted leaves no queue pointing at a segment that is gone.
+            self.each_queue(|queue| queue.delete_expired(disk))?;
             self.index.expire(disk, log_start)?;
             self.start = log_start;
         }

@@ -70,35 +70,26 @@ impl Store {
                 && query.times.contains(&record.store_ms)
                 && keys(&record).any(|key| key == (query.kind, query.key))
         };
+        let hash = hash(query.topic, query.kind, query.key);
         self.healing(|store| {
-            let (hash, file) = (hash(query.topic, query.kind, query.key), store.derived.index.files.len());
-            let mut search = Search { hash, times: &query.times, file, entry: 0 };
             let (mut found, mut found_bytes, mut previous) = (Vec::new(), 0, None);
-            while found.len() < query.max_messages
-                && found_bytes <= MAX_FOUND_BYTES
-                && let Some(at) = store.derived.index.next_candidate(&*store.disk, &mut search)?
-            {
-                let mut bytes = Vec::new();
-                // Two keys of one message may share the hash.
-                if previous.replace(at) != Some(at)
-                    && store.live_record(at, &mut bytes)?.is_some_and(is_meant)
-                {
-                    found_bytes += bytes.len();
-                    found.push(bytes);
+            for file in (0..store.derived.index.files.len()).rev() {
+                let mut chain = store.derived.index.files[file].chain(&*store.disk, hash, &query.times)?;
+                while let Some(at) = store.derived.index.files[file].follow(&*store.disk, &mut chain)? {
+                    if found.len() == query.max_messages || found_bytes > MAX_FOUND_BYTES {
+                        return Ok(found);
+                    }
+                    // Two keys of one message may share the hash.
+                    let (is_new, mut bytes) = (previous.replace(at) != Some(at), Vec::new());
+                    if is_new && store.live_record(at, &mut bytes)?.is_some_and(is_meant) {
+                        found_bytes += bytes.len();
+                        found.push(bytes);
+                    }
                 }
             }
             Ok(found)
         })
     }
-}
-
-/// How far a look-up has come, on its way back through the files and along the chain in each.
-struct Search<'a> {
-    hash: u32,
-    times: &'a RangeInclusive<i64>,
-    file: usize,
-    /// 0 at the end of a chain.
-    entry: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -123,29 +114,6 @@ impl Index {
         let mut file = IndexFile::new(file_name(self.named_ms), self.shape, previous_last_ms);
         file.put(hash, record);
         self.files.push(file);
-    }
-
-    /// The log offset of the next record that has the hash, and may be from the right time.
-    fn next_candidate(&mut self, disk: &dyn Disk, search: &mut Search) -> Result<Option<u64>> {
-        let (from_ms, until_ms) = search.times.clone().into_inner();
-        loop {
-            if search.entry == 0 {
-                let overlaps =
-                    |file: &IndexFile| file.header.first_ms <= until_ms && from_ms <= file.header.last_ms;
-                let Some(older) = self.files[..search.file].iter().rposition(overlaps) else {
-                    return Ok(None);
-                };
-                (search.file, search.entry) = (older, self.files[older].chain(disk, search.hash)?);
-                continue;
-            }
-            let file = &mut self.files[search.file];
-            let entry = file.entry(disk, search.entry)?;
-            let seconds = if search.entry == 1 { 0 } else { i64::from(entry.seconds) };
-            search.entry = entry.previous;
-            if entry.hash == search.hash && file.header.first_ms.saturating_add(seconds * 1000) <= until_ms {
-                return Ok(Some(entry.log_offset));
-            }
-        }
     }
 
     pub fn write(&mut self, disk: &dyn Disk) -> Result<()> {

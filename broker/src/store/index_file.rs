@@ -12,6 +12,8 @@
 //!
 //! The slots follow from the entries, so they need no checksum of their own.
 
+use std::ops::RangeInclusive;
+
 use bytes::BufMut;
 use serde::{Deserialize, Serialize};
 use wire::Record;
@@ -104,6 +106,14 @@ impl IndexShape {
     }
 }
 
+/// How far a look-up has come in one file.
+pub(super) struct Chain {
+    hash: u32,
+    until_ms: i64,
+    next: u32,
+    before: u32,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct IndexFile {
     pub header: IndexHeader,
@@ -138,22 +148,42 @@ impl IndexFile {
         header.next_entry += 1;
     }
 
-    /// The number of the entry that begins this hash's chain, or 0.
-    pub fn chain(&mut self, disk: &dyn Disk, hash: u32) -> Result<u32> {
-        self.verify(disk)?;
-        let (at, mut bytes) = (self.shape.slot_at(hash), [0; SLOT_BYTES]);
-        match &self.table {
-            Some(table) => bytes = field(&table.bytes, at),
-            None => disk.read(&self.entries.name, at as u64, &mut bytes)?,
+    /// Begins a look-up, at the entry that the hash's slot holds.
+    pub fn chain(&mut self, disk: &dyn Disk, hash: u32, times: &RangeInclusive<i64>) -> Result<Chain> {
+        let (at, mut slot) = (self.shape.slot_at(hash), [0; SLOT_BYTES]);
+        if self.header.first_ms <= *times.end() && *times.start() <= self.header.last_ms {
+            self.verify(disk)?;
+            match &self.table {
+                Some(table) => slot = field(&table.bytes, at),
+                None => disk.read(&self.entries.name, at as u64, &mut slot)?,
+            }
         }
-        let number = u32::from_be_bytes(bytes);
-        if number < self.header.next_entry { Ok(number) } else { Err(self.entries.damaged(disk, 1)) }
+        Ok(Chain {
+            hash,
+            until_ms: *times.end(),
+            next: u32::from_be_bytes(slot),
+            before: self.header.next_entry,
+        })
     }
 
-    pub fn entry(&mut self, disk: &dyn Disk, number: u32) -> Result<IndexEntry> {
-        let entry = IndexEntry::decode(&self.entries.read(disk, number.into(), 1)?[0]);
-        // A chain that did not lead back in time would never end.
-        if entry.previous < number { Ok(entry) } else { Err(self.entries.damaged(disk, number.into())) }
+    /// Goes on to the next entry that has the hash and may be early enough, and gives its log offset.
+    pub fn follow(&mut self, disk: &dyn Disk, chain: &mut Chain) -> Result<Option<u64>> {
+        while let number @ 1.. = chain.next {
+            // A chain that did not lead back in time would never end.
+            if number >= chain.before {
+                return Err(self.entries.damaged(disk, chain.before.into()));
+            }
+            let entry = IndexEntry::decode(&self.entries.read(disk, number.into(), 1)?[0]);
+            (chain.next, chain.before) = (entry.previous, number);
+            // The first entry's seconds count from the file before.
+            let seconds = if number == 1 { 0 } else { i64::from(entry.seconds) };
+            if entry.hash == chain.hash
+                && self.header.first_ms.saturating_add(seconds * 1000) <= chain.until_ms
+            {
+                return Ok(Some(entry.log_offset));
+            }
+        }
+        Ok(None)
     }
 
     pub fn write(&mut self, disk: &dyn Disk) -> Result<()> {

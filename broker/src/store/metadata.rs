@@ -3,6 +3,8 @@
 //! A file is never changed in place, but replaced whole. `<name>.bak` is a spare copy of the same version. (Apache
 //! RocketMQ keeps the version before, which would forget the newest topic, or restore a right that was taken away.)
 
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use tracing::warn;
@@ -15,26 +17,42 @@ pub(super) const FOLDER: &str = "config";
 #[derive(Clone)]
 pub struct Metadata {
     disk: Arc<dyn Disk>,
-    saving: Arc<Mutex<()>>,
+    /// For each file that has been saved since the start, the number of the save that it holds.
+    saved: Arc<Mutex<HashMap<&'static str, u64>>>,
 }
 
 impl Metadata {
     pub(super) fn new(disk: Arc<dyn Disk>) -> Self {
-        Self { disk, saving: Arc::default() }
+        Self { disk, saved: Arc::default() }
     }
 
-    pub fn save(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        let _one_at_a_time = locked(&self.saving);
-        let file = format!("{FOLDER}/{name}");
-        let is_new = self.disk.size(&file)?.is_none();
-        self.disk.replace(&file, &[bytes])?;
-        if is_new {
-            self.disk.sync_folder("")?; // So may `config/` be.
+    pub fn save(&self, name: &'static str, bytes: Vec<u8>) -> Result<()> {
+        self.save_job(name, bytes)()
+    }
+
+    /// A save that may run later, and does nothing if a newer one has overtaken it.
+    pub fn save_job(&self, name: &'static str, bytes: Vec<u8>) -> impl FnOnce() -> Result<()> + use<> {
+        static SAVES: AtomicU64 = AtomicU64::new(0);
+        let (Self { disk, saved }, number) = (self.clone(), SAVES.fetch_add(1, Ordering::Relaxed));
+        move || {
+            let (mut saved, file) = (locked(&saved), format!("{FOLDER}/{name}"));
+            if saved.get(name) > Some(&number) {
+                return Ok(());
+            }
+            disk.replace(&file, &[&bytes])?;
+            if saved.is_empty() {
+                disk.sync_folder("")?; // `config/` itself may be new.
+            }
+            saved.insert(name, number);
+            // The change is safe by now, so the spare is not waited for, and its failure is not the caller's.
+            let backup = format!("{file}.bak");
+            _ = disk.reset(&backup, 0, 0).and_then(|()| disk.write(&backup, 0, &bytes));
+            Ok(())
         }
-        // The change is safe by now, so the spare is not waited for, and its failure is not the caller's.
-        let backup = format!("{file}.bak");
-        _ = self.disk.reset(&backup, 0, 0).and_then(|()| self.disk.write(&backup, 0, bytes));
-        Ok(())
+    }
+
+    pub fn remove(&self, name: &str) -> Result<()> {
+        self.disk.remove(&format!("{FOLDER}/{name}"))
     }
 
     /// Writes and syncs more of a file that only grows. At 0 it begins anew.

@@ -53,7 +53,7 @@ pub use index::{KeyKind, KeyQuery};
 pub use memory_disk::MemoryDisk;
 pub use metadata::Metadata;
 pub use next_offsets::deleted_topic;
-pub use read::{Everything, Filter, Pull, Pulled};
+pub use read::{Pull, Pulled};
 pub use recovery::ABORT_FILE;
 pub use sync::{SyncJob, recorded_position};
 

@@ -22,6 +22,24 @@ pub struct Pull<'a> {
     pub max_messages: usize,
     /// The first message is given even if it is larger.
     pub max_bytes: usize,
+    /// Asked of each entry's tag code, before the log is read.
+    pub wants_tag: &'a dyn Fn(i64) -> bool,
+    pub wants_record: &'a dyn Fn(&Record) -> bool,
+}
+
+impl<'a> Pull<'a> {
+    /// For the one message at this offset.
+    pub const fn one(topic: &'a str, queue_id: u32, from: QueueOffset) -> Self {
+        Self {
+            topic,
+            queue_id,
+            from,
+            max_messages: 1,
+            max_bytes: 0,
+            wants_tag: &|_| true,
+            wants_record: &|_| true,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -31,22 +49,15 @@ pub struct Pulled {
     pub count: usize,
     /// Past the last entry examined, whether it matched or not.
     pub next: QueueOffset,
+    examined_bytes: usize,
 }
 
-pub trait Filter {
-    /// Asked of the queue entry, so a "no" saves reading the log.
-    fn tag_code(&self, _code: i64) -> bool {
-        true
-    }
-
-    fn record(&self, _record: &Record) -> bool {
-        true
+impl Pulled {
+    fn has_room(&self, pull: &Pull, entry: &QueueEntry) -> bool {
+        let fits = self.count == 0 || self.records.len() + entry.size as usize <= pull.max_bytes;
+        fits && self.examined_bytes <= MAX_EXAMINED_BYTES
     }
 }
-
-pub struct Everything;
-
-impl Filter for Everything {}
 
 impl Store {
     /// The offsets that a queue holds: `0..0` if it never had a message.
@@ -67,11 +78,10 @@ impl Store {
         self.derived.deleted.contains(topic)
     }
 
-    /// The records that pass the filter.
-    pub fn pull(&mut self, pull: &Pull, filter: &impl Filter) -> Result<Pulled> {
+    pub fn pull(&mut self, pull: &Pull) -> Result<Pulled> {
         self.healing(|store| {
             let mut pulled = Pulled { next: pull.from, ..Pulled::default() };
-            match store.walk_queue(pull, filter, &mut pulled) {
+            match store.walk_queue(pull, &mut pulled) {
                 // The messages before a bad one are still delivered. The next pull meets the error.
                 Err(error) if pulled.next == pull.from => Err(error),
                 _ => Ok(pulled),
@@ -79,44 +89,53 @@ impl Store {
         })
     }
 
-    fn walk_queue(&mut self, pull: &Pull, filter: &impl Filter, pulled: &mut Pulled) -> Result<()> {
-        let Pull { topic, queue_id, from, max_messages, max_bytes } = *pull;
-        let mut examined_bytes = 0;
-        while pulled.count < max_messages {
+    fn walk_queue(&mut self, pull: &Pull, pulled: &mut Pulled) -> Result<()> {
+        while pulled.count < pull.max_messages {
             // The more a filter has rejected, the more entries are fetched at a time.
-            let examined = pulled.next.since(from);
-            let count = (max_messages as u64).max(3 * examined).min(MAX_EXAMINED - examined);
-            let (first, entries) = (pulled.next, self.entries(topic, queue_id, pulled.next.0, count)?);
+            let examined = pulled.next.since(pull.from);
+            let count = (pull.max_messages as u64).max(3 * examined).min(MAX_EXAMINED - examined);
+            let entries = self.entries(pull.topic, pull.queue_id, pulled.next.0, count)?;
             if entries.is_empty() {
                 break;
             }
-            let numbered = entries.iter().zip(0..).map(|(&entry, index)| (first + index, entry));
-            let wanted: Vec<_> = numbered.filter(|(_, entry)| filter.tag_code(entry.tag_code)).collect();
-            let by_block = read_ahead::pays_for(wanted.iter().map(|(_, entry)| entry.log_offset));
-            let sizes = wanted.iter().take(max_messages).map(|(_, entry)| entry.size as usize);
-            pulled.records.reserve(sizes.sum::<usize>().min(max_bytes));
-            for (queue_offset, entry) in wanted {
-                pulled.next = queue_offset;
-                let size = entry.size as usize;
-                let is_full = pulled.count > 0 && pulled.records.len() + size > max_bytes;
-                if is_full || examined_bytes > MAX_EXAMINED_BYTES {
+            let wanted =
+                || entries.iter().filter(|entry| (pull.wants_tag)(entry.tag_code)).take(pull.max_messages);
+            let by_block = read_ahead::pays_for(wanted());
+            pulled
+                .records
+                .reserve(wanted().map(|entry| entry.size as usize).sum::<usize>().min(pull.max_bytes));
+
+            for entry in &entries {
+                let is_wanted = (pull.wants_tag)(entry.tag_code);
+                if pulled.count == pull.max_messages || is_wanted && !pulled.has_room(pull, entry) {
                     return Ok(());
                 }
-                let bytes = self.read_ahead.read(&self.log, &entry, by_block)?;
-                let meant = (topic, queue_id, queue_offset, size);
-                let record = good_record(&bytes, entry.log_offset)
-                    .filter(|it| (it.topic, it.queue_id, it.queue_offset, it.size()) == meant)
-                    .ok_or_else(|| self.log.segments.damaged(entry.log_offset))?;
-                (examined_bytes, pulled.next) = (examined_bytes + size, queue_offset + 1);
-                if filter.record(&record) {
-                    pulled.records.extend_from_slice(&bytes);
-                    pulled.count += 1;
+                if is_wanted {
+                    self.examine(pull, entry, by_block, pulled)?;
                 }
-                if pulled.count == max_messages {
-                    return Ok(());
-                }
+                pulled.next += 1;
             }
-            pulled.next = first + entries.len() as u64;
+        }
+        Ok(())
+    }
+
+    /// Reads the record at `pulled.next`, and adds it if it is wanted.
+    fn examine(
+        &mut self,
+        pull: &Pull,
+        entry: &QueueEntry,
+        by_block: bool,
+        pulled: &mut Pulled,
+    ) -> Result<()> {
+        let bytes = self.read_ahead.read(&self.log, entry, by_block)?;
+        let meant = (pull.topic, pull.queue_id, pulled.next, bytes.len());
+        let record = good_record(&bytes, entry.log_offset)
+            .filter(|found| (found.topic, found.queue_id, found.queue_offset, found.size()) == meant)
+            .ok_or_else(|| self.log.segments.damaged(entry.log_offset))?;
+        pulled.examined_bytes += bytes.len();
+        if (pull.wants_record)(&record) {
+            pulled.records.extend_from_slice(&bytes);
+            pulled.count += 1;
         }
         Ok(())
     }
@@ -139,8 +158,7 @@ impl Store {
 
     /// The bytes of one record.
     pub fn message(&mut self, topic: &str, queue_id: u32, at: QueueOffset) -> Result<Option<Vec<u8>>> {
-        let pulled =
-            self.pull(&Pull { topic, queue_id, from: at, max_messages: 1, max_bytes: 0 }, &Everything)?;
+        let pulled = self.pull(&Pull::one(topic, queue_id, at))?;
         Ok((pulled.count == 1).then_some(pulled.records))
     }
 

@@ -18,9 +18,9 @@ const BLOCKS: u64 = 64;
 /// Reading a block costs about as much as reading so many records one by one.
 const RECORDS_PER_BLOCK: usize = 4;
 
-/// Whether the records at these offsets lie close enough together for whole blocks to be read.
-pub(super) fn pays_for(offsets: impl Iterator<Item = u64>) -> bool {
-    let blocks: Vec<_> = offsets.map(|offset| offset / BLOCK_BYTES).collect();
+/// Whether the records lie close enough together for whole blocks to be read.
+pub(super) fn pays_for<'a>(entries: impl Iterator<Item = &'a QueueEntry>) -> bool {
+    let blocks: Vec<_> = entries.map(|entry| entry.log_offset / BLOCK_BYTES).collect();
     blocks.len() >= RECORDS_PER_BLOCK * blocks.chunk_by(|one, next| one == next).count()
 }
 

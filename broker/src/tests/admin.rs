@@ -76,7 +76,8 @@ async fn shrinking_a_topic_hides_its_messages_and_deleting_it_ends_them() {
 
 #[tokio::test]
 async fn nothing_expires_unless_retention_was_asked_for() {
-    let (_fixture, mut peer) = Fixture::new(&[("mappedFileSizeCommitLog", "4096")]).await;
+    let sizes = [("mappedFileSizeCommitLog", "4096"), ("mappedFileSizeConsumeQueue", "60")];
+    let (fixture, mut peer) = Fixture::new(&sizes).await;
     peer.post((0..10).map(|_| send(to(TOPIC), vec![b'x'; 1000]))).await;
     assert_eq!(peer.ask(DELETE_EXPIRED_COMMITLOG, ()).await.code, SYSTEM_ERROR);
     assert_eq!(peer.read(TOPIC).await.len(), 10);
@@ -85,4 +86,9 @@ async fn nothing_expires_unless_retention_was_asked_for() {
     peer.ok(Frame::request(DELETE_EXPIRED_COMMITLOG, &())).await;
     assert_eq!(outcome(&peer.call(pull(from(0))).await), (PULL_OFFSET_MOVED, 9));
     assert_eq!(peer.committed().await, None, "the queue is no longer young");
+    let checkpoint = crate::store::Disk::read_all(&*fixture.disk, "snapshot").unwrap().unwrap();
+    assert!(
+        !String::from_utf8_lossy(&checkpoint).contains("orders/0/00000000000000000000"),
+        "it was deleted"
+    );
 }

@@ -55,6 +55,19 @@ async fn subscriptions_past_the_limit_are_refused_until_a_group_has_left() {
 }
 
 #[tokio::test]
+async fn held_pulls_with_large_filters_are_refused_until_others_have_been_answered() {
+    let (_fixture, mut peer) = Fixture::new(&[]).await;
+    let tags = format!("{:width$}", "A", width = limits::TAG_EXPRESSION_BYTES);
+    let large = pull(PullRequest { subscription: Some(&tags), ..held_from(0) });
+    let most = limits::SUBSCRIPTION_BYTES / crate::filter::bytes_of(&tags);
+    peer.post(vec![large.clone(); most]).await;
+    assert_eq!(peer.code(large).await, SYSTEM_BUSY);
+    peer.ok(send_with(&[(property::TAGS, "A")], "a")).await;
+    let again = PullRequest { subscription: Some(&tags), suspend_timeout_ms: 1, ..held_from(1) };
+    assert_eq!(peer.code(pull(again)).await, PULL_NOT_FOUND);
+}
+
+#[tokio::test]
 async fn a_lock_too_many_is_not_granted_and_the_others_are_renewed() {
     const AT_ONCE: u32 = 10_000;
     let (_fixture, mut peer) = Fixture::new(&[]).await;

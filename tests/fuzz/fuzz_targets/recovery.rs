@@ -4,7 +4,7 @@
 
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
-use broker::store::{Disk, Everything, KeyKind, KeyQuery, Pull, Result, Store, StoreConfig};
+use broker::store::{Disk, KeyKind, KeyQuery, Pull, Result, Store, StoreConfig};
 use wire::{Properties, Record};
 
 #[allow(dead_code)]
@@ -57,8 +57,8 @@ libfuzzer_sys::fuzz_target!(|harms: Vec<(u8, u16, Vec<u8>)>| {
     }
     let Ok(mut store) = open(disk.clone()) else { return };
     for (queue_id, range) in (0..3).map(|id| (id, store.range("orders", id))).collect::<Vec<_>>() {
-        let pull = Pull { topic: "orders", queue_id, from: range.start, max_messages: 99, max_bytes: 9999 };
-        let _ = store.pull(&pull, &Everything);
+        let pull = Pull { max_messages: 99, max_bytes: 9999, ..Pull::one("orders", queue_id, range.start) };
+        let _ = store.pull(&pull);
     }
     let query =
         KeyQuery { topic: "orders", kind: KeyKind::Key, key: "k", times: 0..=i64::MAX, max_messages: 99 };

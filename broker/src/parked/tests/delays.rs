@@ -118,7 +118,7 @@ fn a_promoted_slave_delivers_only_what_its_master_had_not() {
     while at < master.store.end() {
         let old_end = slave.store.end();
         at = slave.store.append_raw(at, &master.store.read_raw(at, 100).unwrap()).unwrap();
-        slave.parked.follow_master(&mut slave.store, old_end).unwrap();
+        slave.parked.read_from_master(&mut slave.store, old_end).unwrap();
     }
     slave.wait(10_000);
     slave.decide(half, TransactionState::Commit).unwrap();

@@ -61,7 +61,7 @@ impl Rig {
 
     fn write(&mut self) -> Result<()> {
         let written = self.store.write();
-        self.parked.follow(&mut self.store).unwrap();
+        self.parked.read_back(&mut self.store).unwrap();
         written
     }
 

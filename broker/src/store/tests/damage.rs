@@ -117,14 +117,8 @@ fn old_damage_that_a_start_does_not_read_fails_only_its_own_message() {
     flip(&disk, &segment(at), at + 100);
     let mut store = open(&disk);
     let mut pull = |from| {
-        let pull = Pull {
-            topic: "orders",
-            queue_id: 0,
-            from: QueueOffset(from),
-            max_messages: 99,
-            max_bytes: 99_999,
-        };
-        store.pull(&pull, &Everything).map(|pulled| pulled.count)
+        let pull = Pull { max_messages: 99, max_bytes: 99_999, ..Pull::one("orders", 0, QueueOffset(from)) };
+        store.pull(&pull).map(|pulled| pulled.count)
     };
     assert_eq!(pull(0).unwrap(), 2);
     assert!(matches!(pull(2), Err(StoreError::Damaged { offset, .. }) if offset == at));
@@ -207,11 +201,12 @@ proptest! {
             }
         }
         let mut store = open(&disk);
+        let is_paid = |code| code == wire::tag_code(Some("paid"));
         for queue_id in 0..2 {
-            let pull = Pull { topic: "orders", queue_id, from: QueueOffset(0), max_messages: 99, max_bytes: 99_999 };
+            let pull = Pull { max_messages: 99, max_bytes: 99_999, wants_tag: &is_paid, ..Pull::one("orders", queue_id, QueueOffset(0)) };
             let (mut bytes, mut from) = (Vec::new(), pull.from);
             while from < store.range("orders", queue_id).end {
-                let pulled = store.pull(&Pull { from, ..pull }, &super::reading::Tagged("paid")).unwrap();
+                let pulled = store.pull(&Pull { from, ..pull }).unwrap();
                 bytes.extend(pulled.records);
                 from = pulled.next;
             }

@@ -43,9 +43,9 @@ fn a_power_cut_while_saving_leaves_the_old_version_or_the_new() {
     for (changes, seed) in (0..8).flat_map(|changes| (0..20).map(move |seed| (changes, seed))) {
         let disk = MemoryDisk::new();
         let metadata = open(&disk).metadata();
-        metadata.save("number.json", b"1").unwrap();
+        metadata.save("number.json", b"1".into()).unwrap();
         disk.stop_after(Some(changes));
-        let saved = metadata.save("number.json", b"2").is_ok();
+        let saved = metadata.save("number.json", b"2".into()).is_ok();
         disk.stop_after(None);
         disk.power_cut(seed);
         let number = load_number(&open(&disk).metadata());
@@ -58,12 +58,21 @@ fn an_emptied_or_zeroed_file_is_set_aside_for_its_backup() {
     for size in [0, 100] {
         let disk = MemoryDisk::new();
         let metadata = open(&disk).metadata();
-        metadata.save("number.json", b"1").unwrap();
-        metadata.save("number.json", b"2").unwrap();
+        metadata.save("number.json", b"1".into()).unwrap();
+        metadata.save("number.json", b"2".into()).unwrap();
         disk.reset("config/number.json", 0, size).unwrap();
         assert_eq!(load_number(&metadata), Some(2));
         assert_eq!(disk.list("config").unwrap(), ["number.json.bak", "number.json.damaged"]);
         disk.reset("config/number.json.bak", 0, size).unwrap();
         assert_eq!(load_number(&metadata), None);
     }
+}
+
+#[test]
+fn a_save_that_was_overtaken_does_not_bring_back_the_older_version() {
+    let metadata = open(&MemoryDisk::new()).metadata();
+    let slow = metadata.save_job("number.json", b"1".into());
+    metadata.save("number.json", b"2".into()).unwrap();
+    slow().unwrap();
+    assert_eq!(load_number(&metadata), Some(2));
 }

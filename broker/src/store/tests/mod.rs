@@ -76,8 +76,8 @@ fn contents(store: &mut Store) -> Contents {
     let read = |(topic, queue_id, range): (String, u32, std::ops::Range<QueueOffset>)| {
         let (mut from, mut bytes) = (range.start, Vec::new());
         while from < range.end {
-            let pull = Pull { topic: &topic, queue_id, from, max_messages: 7, max_bytes: 3000 };
-            let pulled = store.pull(&pull, &Everything).unwrap();
+            let pull = Pull { max_messages: 7, max_bytes: 3000, ..Pull::one(&topic, queue_id, from) };
+            let pulled = store.pull(&pull).unwrap();
             bytes.extend(pulled.records);
             from = pulled.next;
         }

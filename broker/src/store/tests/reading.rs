@@ -2,16 +2,7 @@
 
 use super::*;
 
-pub struct Tagged(pub &'static str);
-
-impl Filter for Tagged {
-    fn tag_code(&self, code: i64) -> bool {
-        code == wire::tag_code(Some(self.0))
-    }
-}
-
-const ALL: Pull =
-    Pull { topic: "orders", queue_id: 0, from: QueueOffset(0), max_messages: 32, max_bytes: 1 << 20 };
+const ALL: Pull = Pull { max_messages: 32, max_bytes: 1 << 20, ..Pull::one("orders", 0, QueueOffset(0)) };
 
 #[test]
 fn a_pull_filters_by_hash_and_moves_past_what_it_skipped() {
@@ -19,10 +10,10 @@ fn a_pull_filters_by_hash_and_moves_past_what_it_skipped() {
     for tag in ["Aa", "other", "BB", "other"] {
         send(&mut store, message("orders", 0, tag.as_bytes(), &format!("TAGS\x01{tag}\x02")));
     }
-    let pulled = store.pull(&ALL, &Tagged("Aa")).unwrap();
+    let pulled = store.pull(&Pull { wants_tag: &|code| code == wire::tag_code(Some("Aa")), ..ALL }).unwrap();
     assert_eq!((pulled.count, pulled.next), (2, QueueOffset(4)));
     assert_eq!(bodies(&pulled.records), [b"Aa", b"BB"]);
-    let mut pull = |pull| store.pull(&pull, &Everything).map(|pulled| (pulled.count, pulled.next.0)).unwrap();
+    let mut pull = |pull| store.pull(&pull).map(|pulled| (pulled.count, pulled.next.0)).unwrap();
     assert_eq!(pull(Pull { max_bytes: 1, ..ALL }), (1, 1));
     assert_eq!(pull(Pull { from: QueueOffset(9), ..ALL }), (0, 9));
     assert_eq!(pull(Pull { max_messages: 0, ..ALL }), (0, 0));
@@ -44,7 +35,7 @@ fn queues_that_are_read_side_by_side_share_their_reads_of_the_log() {
     let mut store = interleaved(&disk, count);
     let (reads, bytes_read) = (disk.reads(), disk.bytes_read());
     for (from, queue_id) in (0..640).step_by(32).flat_map(|from| (0..8).map(move |id| (from, id))) {
-        let pulled = store.pull(&Pull { queue_id, from: QueueOffset(from), ..ALL }, &Everything).unwrap();
+        let pulled = store.pull(&Pull { queue_id, from: QueueOffset(from), ..ALL }).unwrap();
         let sent = (from..from + 32).map(|n| format!("{:01000}", n * 8 + u64::from(queue_id)).into_bytes());
         assert!(bodies(&pulled.records) == sent.collect::<Vec<_>>(), "queue {queue_id} from {from}");
     }
@@ -60,9 +51,9 @@ fn a_lone_record_is_read_alone_and_a_block_grows_with_the_log() {
     let record = store.message("orders", 0, QueueOffset(1)).unwrap().unwrap();
     assert_eq!(disk.bytes_read() - before, record.len() as u64);
 
-    assert_eq!(store.pull(&ALL, &Everything).unwrap().count, 4);
+    assert_eq!(store.pull(&ALL).unwrap().count, 4);
     send(&mut store, message("orders", 0, b"newest", ""));
-    assert_eq!(bodies(&store.pull(&ALL, &Everything).unwrap().records)[4], b"newest");
+    assert_eq!(bodies(&store.pull(&ALL).unwrap().records)[4], b"newest");
 }
 
 #[test]
@@ -151,6 +142,18 @@ fn retention_takes_whole_old_segments_and_spares_what_is_parked() {
     let mut store = open(&disk);
     assert_eq!(count(&mut store), left);
     assert_eq!(store.range("quiet", 0), QueueOffset(1)..QueueOffset(1));
+}
+
+#[test]
+fn a_queue_file_that_retention_cannot_delete_stops_no_reader() {
+    let disk = MemoryDisk::new();
+    let mut store = open(&disk);
+    let appended = fill(&mut store, 0..30);
+    store.checkpoint_job(Vec::new()).unwrap().run().unwrap();
+    disk.stop_after(Some(2)); // Enough to delete the segment.
+    assert!(store.expire(i64::MAX, None).is_err() && store.start() == LogOffset(SEGMENT_BYTES));
+    let left = appended.iter().filter(|appended| appended.log_offset >= store.start()).count();
+    assert_eq!(count(&mut store), left);
 }
 
 fn copy_log(master: &Store, slave: &mut Store, mut at: LogOffset, chunk: usize) {
