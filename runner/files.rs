@@ -1,5 +1,6 @@
 //! Files that must never be left half written, and folders that must not be left behind.
 
+use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 use std::path::{self, Path, PathBuf};
 
@@ -20,6 +21,13 @@ pub fn replace(path: &Path, text: &str) -> io::Result<()> {
 /// Finds out, before any work is done, whether [`replace`] could save it.
 pub fn check_replaceable(path: &Path) -> io::Result<()> {
     draft_beside(&behind_link(path)).map(drop)
+}
+
+/// Keeps out other writers of a file until it is dropped. The file itself is a new one after each [`replace`],
+/// and a lock file would litter the user's folder. Windows cannot lock a folder, so there it is `None`.
+pub fn lock_folder_of(path: &Path) -> Option<File> {
+    let folder = File::open(path::absolute(behind_link(path)).ok()?.parent()?).ok()?;
+    folder.lock().ok().map(|()| folder)
 }
 
 /// A rename would replace a link, not the file that it points at.

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
+use std::ops::Range;
 use std::path::Path;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
@@ -66,6 +67,37 @@ pub fn aligned<Row: AsRef<[String]>>(rows: &[Row], widest: usize) -> String {
     text
 }
 
+/// How wide the terminal is, if stdout is one. A pipe gets whole lines, however long.
+pub fn terminal_width() -> Option<usize> {
+    terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0).max(20) - 1)
+}
+
+/// Breaks the lines that are too wide between words, where a terminal would break them anywhere.
+pub fn fitted(text: &str, width: Option<usize>) -> String {
+    let Some(width) = width else { return text.to_owned() };
+    let options = textwrap::Options::new(width)
+        .subsequent_indent("      ")
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    text.lines().map(|line| textwrap::fill(line, &options) + "\n").collect()
+}
+
+/// A table that is too wide as several that are not, each beginning with the first column.
+pub fn aligned_within(rows: &[Vec<String>], widest: usize, width: Option<usize>) -> String {
+    let part = |columns: Range<usize>| {
+        let rows: Vec<_> = rows.iter().map(|row| [&row[..1], &row[columns.clone()]].concat()).collect();
+        aligned(&rows, widest)
+    };
+    let fits = |table: &String| width.is_none_or(|width| table.lines().all(|line| line.width() <= width));
+    let (count, mut start, mut parts) = (rows.first().map_or(0, Vec::len), 1, Vec::new());
+    while parts.is_empty() || start < count {
+        let end = (start + 1..=count).rfind(|&end| fits(&part(start..end))).unwrap_or(count.min(start + 1));
+        parts.push(part(start..end));
+        start = end;
+    }
+    parts.join("\n")
+}
+
 /// Writes to stdout. A reader that has gone, as `head` does, is no error.
 pub fn print(text: &str) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
@@ -78,6 +110,15 @@ pub fn print(text: &str) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_narrow_terminal_gets_whole_words_and_whole_columns() {
+        assert_eq!(fitted("a  m-1,m-2  REJECTED\n\nb\n", Some(16)), "a  m-1,m-2\n      REJECTED\n\nb\n");
+        let rows =
+            [["id", "one", "two", "three"], ["a", "1", "2", "3"]].map(|row| row.map(String::from).to_vec());
+        assert_eq!(aligned_within(&rows, 99, None), aligned(&rows, 99));
+        assert_eq!(aligned_within(&rows, 99, Some(12)), "id  one  two\na   1    2\n\nid  three\na   3\n");
+    }
 
     #[test]
     fn columns_line_up_past_empty_wide_and_overlong_cells() {

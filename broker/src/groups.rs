@@ -35,7 +35,11 @@ pub(crate) fn load(store: &Store) -> Result<Catalog<GroupConfig>, StoreError> {
 
 impl Catalog<GroupConfig> {
     pub fn find(&self, group: &str) -> Result<&GroupConfig, Refusal> {
-        let remark = || format!("subscription group [{group}] does not exist; create it with updateSubGroup");
+        let remark = || {
+            format!(
+                "subscription group [{group}] does not exist; mqadmin updateSubGroup makes one, and so does its first consumer if autoCreateSubscriptionGroup is on"
+            )
+        };
         self.get(group).ok_or_else(|| Refusal::new(SUBSCRIPTION_GROUP_NOT_EXIST, remark()))
     }
 }

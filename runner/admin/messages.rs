@@ -133,6 +133,10 @@ pub async fn print(args: Print, client: &Client, out: &mut Output) -> Result<()>
     let (admin, tags) = (client.admin(), TagExpression::parse(&args.subscription));
     let mut queues = client.queues(&args.topic).await?;
     queues.retain(|queue| args.queue.is_none_or(|id| id == queue.queue_id));
+    if let (Some(id), true) = (args.queue, queues.is_empty()) {
+        let topic = crate::text::printable(&args.topic);
+        return Err(bad_input(tr!("{topic} has no queue {id}", "{topic} 没有队列 {id}")));
+    }
 
     out.list("messages");
     for queue in queues {

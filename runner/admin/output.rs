@@ -12,6 +12,8 @@ use crate::text::{self, printable};
 
 /// A long answer is written in pieces of this size. A shorter one that ends in an error prints nothing.
 const PIECE_BYTES: usize = 64 << 10;
+/// The longest name that a broker takes, a client id.
+const WIDEST: usize = 255;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {
@@ -32,6 +34,7 @@ pub(super) use row;
 
 pub struct Output {
     format: Format,
+    width: Option<usize>,
     unwritten: String,
     has_begun: bool,
     /// While a list is open, how many items it has.
@@ -40,7 +43,13 @@ pub struct Output {
 
 impl Output {
     pub fn new(format: Format) -> Self {
-        Self { format, unwritten: String::new(), has_begun: false, item_count: None }
+        Self {
+            format,
+            width: text::terminal_width(),
+            unwritten: String::new(),
+            has_begun: false,
+            item_count: None,
+        }
     }
 
     /// Values that describe the whole answer.
@@ -62,7 +71,8 @@ impl Output {
                 let header = first.iter().map(|(name, _)| format!("#{name}")).collect();
                 let cells =
                     rows.iter().map(|row| row.iter().map(|(name, value)| shown(name, value)).collect());
-                self.paragraph(&aligned([header].into_iter().chain(cells).collect()));
+                let lines: Vec<_> = [header].into_iter().chain(cells).collect();
+                self.paragraph(&text::aligned_within(&lines, WIDEST, self.width));
             }
         }
     }
@@ -119,7 +129,7 @@ impl Output {
         if std::mem::replace(&mut self.has_begun, true) {
             self.unwritten.push('\n');
         }
-        self.unwritten.push_str(lines);
+        self.unwritten += &text::fitted(lines, self.width);
     }
 
     fn member(&mut self, name: &str, json: &str) {
@@ -145,9 +155,9 @@ fn object(row: Row) -> Value {
 
 /// A name and its value on each line.
 fn card(row: &Row) -> String {
-    aligned(
-        row.iter().map(|(name, value)| vec![format!("{}:", printable(name)), shown(name, value)]).collect(),
-    )
+    let lines: Vec<_> =
+        row.iter().map(|(name, value)| [format!("{}:", printable(name)), shown(name, value)]).collect();
+    text::aligned(&lines, WIDEST)
 }
 
 fn shown(name: &str, value: &Value) -> String {
@@ -164,12 +174,6 @@ fn shown(name: &str, value: &Value) -> String {
     }
 }
 
-fn aligned(lines: Vec<Vec<String>>) -> String {
-    /// The longest name that a broker takes, a client id.
-    const WIDEST: usize = 255;
-    text::aligned(&lines, WIDEST)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -177,7 +181,7 @@ mod tests {
     const HOSTILE: &str = "\x1b[2J\u{9b}\x7f\u{202e}\r\n";
 
     fn sample(format: Format) -> String {
-        let mut out = Output::new(format);
+        let mut out = Output { width: None, ..Output::new(format) };
         out.table("queues", vec![row! {"topic": "订单", "diff": 3}, row! {"topic": "a", "diff": ()}], "none");
         out.list("messages");
         for _ in 0..2 {

@@ -111,7 +111,14 @@ impl Session {
                 }
                 ("answer" | "回答", Some(_)) => match cause_named(rest.trim()) {
                     Some(named) => return Ok(Answer { named, hints: hints as u32 }),
-                    None => list_causes()?,
+                    None if rest.trim().is_empty() => list_causes()?,
+                    None => {
+                        console::say(&tr!(
+                            "That is none of the causes, and does not count.",
+                            "没有这个原因，本次不算作答。"
+                        ))?;
+                        list_causes()?;
+                    }
                 },
                 _ => self.run_admin(&typed)?,
             }

@@ -107,6 +107,10 @@ impl Gradebook {
         for (index, column) in self.columns.iter().enumerate() {
             let mut tallies = std::collections::BTreeMap::<Option<&str>, (usize, usize)>::new();
             for mark in self.rows.iter().filter(|row| row.score().is_some()).map(|row| &row.marks[index]) {
+                // A copy or a forgotten course file says nothing about what the class understood.
+                if mark.outcome == Outcome::Rejected {
+                    continue;
+                }
                 let run = (!mark.outcome.could_not_be_marked()).then_some((None, mark.outcome.is_done()));
                 let answers = mark.answers.iter().map(|answer| (Some(answer.id.as_str()), answer.right));
                 for (question, right) in run.into_iter().chain(answers) {

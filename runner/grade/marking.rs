@@ -8,7 +8,7 @@ use super::audit::Auditor;
 use super::gradebook::{Column, Flag, FlagKind, Mark, MarkedAnswer, Outcome, hundredths};
 use crate::course::{Course, Points, Rounds};
 use crate::diagnose;
-use crate::hand_in::{Form, HandIn, Run, id_key};
+use crate::hand_in::{Form, HandIn, Run, id_key, salt_mark};
 
 /// What a run, or a round of `diagnose`, is worth where no course file says. A prediction is then worth 1.
 const DEFAULT_POINTS: u32 = 10;
@@ -68,6 +68,7 @@ impl<'a> Scheme<'a> {
     /// A mark for each column.
     pub fn mark(&self, works: &[Work], flags: &mut Vec<Flag>) -> Vec<Mark> {
         flags.extend(works.iter().flat_map(file_flags));
+        flags.extend(works.iter().filter_map(|work| self.salt_flag(work)));
         let mut marks: Vec<Mark> =
             self.labs.iter().map(|counted| self.mark_lab(counted, works, flags)).collect();
         marks.extend(self.rounds.map(|rounds| self.mark_rounds(rounds, works, flags)));
@@ -86,6 +87,18 @@ impl<'a> Scheme<'a> {
 
     fn student(&self, work: &Work) -> Option<Student> {
         self.course.student(Some(&work.hand_in.student))
+    }
+
+    /// A run's values show whose variant it is, but a wrong answer does not.
+    fn salt_flag(&self, work: &Work) -> Option<Flag> {
+        let Work { file, hand_in, .. } = work;
+        let has_answers = !hand_in.predictions.is_empty() || !hand_in.diagnoses.is_empty();
+        (has_answers && *hand_in.salt.as_ref()? != salt_mark(self.student(work).as_ref())).then(|| {
+            FlagKind::OtherVariant.with(tr!(
+                "{file}: its answers are for another salt; was --course left out?",
+                "{file}：其中的答案对应另一个 salt；是不是漏了 --course？"
+            ))
+        })
     }
 
     fn mark_lab(&self, counted: &CountedLab, works: &[Work], flags: &mut Vec<Flag>) -> Mark {

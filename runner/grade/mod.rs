@@ -90,7 +90,8 @@ pub fn run(args: Args) -> Result<Exit> {
         Format::Junit => format::junit::write(&mut out, &book),
         Format::Gradescope => format::gradescope::write(&mut out, &book, only_student(&book)?),
     }?;
-    text::print(&String::from_utf8(out)?)?;
+    let width = text::terminal_width().filter(|_| matches!(args.format, Format::Table));
+    text::print(&text::fitted(&String::from_utf8(out)?, width))?;
     if anything_read {
         Ok(Exit::Passed)
     } else {

@@ -5,19 +5,22 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use labs::{Line, tr};
 
-use super::{Diagnosis, Form, HandIn, Prediction, Run, id_key, is_lab};
+use super::{Diagnosis, Form, HandIn, Prediction, Run, id_key, is_lab, salt_mark};
+use crate::course::Course;
 use crate::failure::bad_input;
 use crate::{files, text};
 
 pub struct Destination {
     path: PathBuf,
     student: String,
+    salt: String,
 }
 
 impl Destination {
     /// Call it before running anything, so that a wrong path costs no time. `student` may be empty.
-    pub fn new(path: &Path, student: &str) -> Result<Self> {
-        let destination = Self { path: path.to_owned(), student: student.trim().to_owned() };
+    pub fn new(path: &Path, student: &str, course: &Course) -> Result<Self> {
+        let salt = salt_mark(course.student(Some(student)).as_ref());
+        let destination = Self { path: path.to_owned(), student: student.trim().to_owned(), salt };
         destination.read()?;
         files::check_replaceable(path)
             .map_err(|error| bad_input(format!("{}: {}", destination.cannot_write(), error.kind())))?;
@@ -41,13 +44,14 @@ impl Destination {
         Ok(())
     }
 
+    /// The first answer stands, even if the progress file has forgotten it.
     pub fn add_predictions(&self, predictions: Vec<Prediction>) -> Result<()> {
         self.update(|hand_in| {
             for new in predictions {
-                hand_in
-                    .predictions
-                    .retain(|old| old.lab != new.lab || (old.version == new.version && old.id != new.id));
-                hand_in.predictions.push(new);
+                hand_in.predictions.retain(|old| old.lab != new.lab || old.version == new.version);
+                if hand_in.predictions.iter().all(|old| (&old.lab, &old.id) != (&new.lab, &new.id)) {
+                    hand_in.predictions.push(new);
+                }
             }
         })
     }
@@ -69,7 +73,8 @@ impl Destination {
     }
 
     fn update(&self, change: impl FnOnce(&mut HandIn)) -> Result<()> {
-        let mut hand_in = self.read()?;
+        let _one_writer = files::lock_folder_of(&self.path);
+        let mut hand_in = HandIn { salt: Some(self.salt.clone()), ..self.read()? };
         change(&mut hand_in);
         files::replace(&self.path, &hand_in.to_string()).with_context(|| self.cannot_write())
     }
@@ -104,6 +109,24 @@ impl Destination {
                 "is the hand-in of student \"{owner}\", not \"{student}\"",
                 "是学号“{owner}”的作业，而不是“{student}”的"
             ))),
+            Form::Written if found.salt.as_ref().is_some_and(|salt| *salt != self.salt) => {
+                let made = match (found.salt.as_deref(), self.salt.as_str()) {
+                    (_, "none") => {
+                        tr!("with a course file. Add that --course", "时用了课程文件。请加上那个 --course")
+                    }
+                    (Some("none"), _) => {
+                        tr!("without a course file. Leave out --course", "时没有用课程文件。请去掉 --course")
+                    }
+                    _ => tr!(
+                        "for another course. Give that one's --course",
+                        "时用的是另一门课的课程文件。请改用那个 --course"
+                    ),
+                };
+                Err(bad_input(tr!(
+                    "the variants in {path} were made {made}, or give --out another file",
+                    "生成 {path} {made}，或用 --out 指定别的文件"
+                )))
+            }
             // In a file that was cut off, the end marker makes up for the broken line.
             Form::Written if filled_lines(&text) > filled_lines(&found.to_string()) => {
                 Err(refuse(tr!("holds other text besides a hand-in", "除作业外还含有其他内容")))
@@ -153,15 +176,15 @@ mod tests {
     fn later_work_is_added_and_only_a_run_as_good_replaces_one() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("作业.txt");
-        let out = Destination::new(&path, "张 3").unwrap();
-        out.add_predictions(vec![prediction("a"), prediction("b c")]).unwrap();
+        let out = Destination::new(&path, "张 3", &Course::default()).unwrap();
+        out.add_predictions(vec![prediction("b c"), prediction("a")]).unwrap();
         out.add_run(&lines("run=1", &["delay=PASS", "retry=ERROR", "normal=PASS"])).unwrap();
         out.add_run(&lines("run=2", &["delay=ERROR", "retry=PASS", "normal=PASS"])).unwrap();
         out.add_run(&lines("run=3 sabotage=yes", &["delay=FAIL"])).unwrap();
         for answer in ["first", "second"] {
             out.add_diagnosis(Diagnosis { round: 1, version: 1, answer: answer.into(), hints: 2 }).unwrap();
         }
-        let expected = "rocketmq-lab hand-in format=1 student=%E5%BC%A0%203\n\
+        let expected = "rocketmq-lab hand-in format=1 student=%E5%BC%A0%203 salt=none\n\
             U59 clusterStart=PASS run=1\n\
             U59 delay=PASS v=1\n\
             U59 clusterStart=PASS run=2\n\
@@ -174,6 +197,19 @@ mod tests {
         assert_eq!(folder.path().read_dir().unwrap().count(), 1);
     }
 
+    #[cfg(unix)]
+    #[test]
+    fn two_terminals_lose_none_of_each_others_answers() {
+        let folder = tempfile::tempdir().unwrap();
+        let open = || Destination::new(&folder.path().join("out.txt"), "7", &Course::default()).unwrap();
+        let answer = |rounds: std::ops::Range<u32>| {
+            let diagnosis = |round| Diagnosis { round, version: 1, answer: "a".into(), hints: 0 };
+            rounds.for_each(|round| open().add_diagnosis(diagnosis(round)).unwrap());
+        };
+        std::thread::scope(|scope| _ = [0..20, 20..40].map(|rounds| scope.spawn(|| answer(rounds))));
+        assert_eq!(open().diagnosed_rounds(1).unwrap().len(), 40);
+    }
+
     #[test]
     fn a_file_that_is_not_this_students_hand_in_is_refused() {
         let folder = tempfile::tempdir().unwrap();
@@ -181,14 +217,15 @@ mod tests {
         for (text, cause) in [
             ("my essay\n", "is not a hand-in"),
             ("rocketmq-lab hand-in format=1 student=8\nend of hand-in\n", "student \"8\", not \"7\""),
+            ("rocketmq-lab hand-in format=1 student=7 salt=0badcafe\nend of hand-in\n", "Add that --course"),
             ("rocketmq-lab hand-in format=2 student=7\n", "later release"),
             ("rocketmq-lab hand-in format=1 student=7\nend of hand-in\nmy notes\n", "other text"),
         ] {
             std::fs::write(&path, text).unwrap();
-            let error = Destination::new(&path, "7").err().unwrap().to_string();
+            let error = Destination::new(&path, "7", &Course::default()).err().unwrap().to_string();
             assert!(error.contains(cause), "{error}");
         }
-        assert!(Destination::new(folder.path(), "7").is_err());
-        assert!(Destination::new(&folder.path().join("missing/out.txt"), "7").is_err());
+        assert!(Destination::new(folder.path(), "7", &Course::default()).is_err());
+        assert!(Destination::new(&folder.path().join("missing/out.txt"), "7", &Course::default()).is_err());
     }
 }

@@ -1,7 +1,7 @@
 //! The hand-in: what a student uploads. Plain saved output of `runner lab` is read as one too.
 //!
 //! ```text
-//! rocketmq-lab hand-in format=1 student=0042
+//! rocketmq-lab hand-in format=1 student=0042 salt=6e5067a8
 //! U59 clusterStart=PASS ... student=0042 run=5f3a09c1     each run starts with this line
 //! U59 delay=PASS actualDelayMs=10002 ... v=1              `v` is the version of the lab
 //! prediction lab=delay v=1 id=overtaken answer=yes
@@ -31,6 +31,8 @@ pub struct HandIn {
     pub form: Form,
     /// Empty if the file does not say.
     pub student: String,
+    /// The [`salt_mark`] of the course that it was made for, if the file says.
+    pub salt: Option<String>,
     pub runs: Vec<Run>,
     pub predictions: Vec<Prediction>,
     pub diagnoses: Vec<Diagnosis>,
@@ -74,6 +76,14 @@ pub fn id_key(id: &str) -> String {
     Student::new(id, "").id
 }
 
+/// Tells apart the work for two courses, whose variants differ.
+pub fn salt_mark(student: Option<&Student>) -> String {
+    match student.filter(|student| !student.salt.is_empty()) {
+        Some(student) => format!("{:08x}", wire::record::crc(student.salt.as_bytes())),
+        None => "none".into(),
+    }
+}
+
 impl HandIn {
     /// Every hand-in and every saved run in a text, whatever else is around them.
     pub fn find_all(text: &str) -> Vec<HandIn> {
@@ -105,7 +115,8 @@ impl HandIn {
     fn from_header(header: Record) -> Option<HandIn> {
         let format = header.text("format")?;
         let form = if format == FORMAT { Form::Written } else { Form::Unknown(format) };
-        Some(HandIn { form, student: header.text("student").unwrap_or_default(), ..HandIn::default() })
+        let (student, salt) = (header.text("student").unwrap_or_default(), header.text("salt"));
+        Some(HandIn { form, student, salt, ..HandIn::default() })
     }
 
     fn read_entry(&mut self, text: &str) {
@@ -204,7 +215,8 @@ impl<'a> Record<'a> {
 
 impl fmt::Display for HandIn {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{HEADER}format={FORMAT} student={}", escape(&self.student))?;
+        let salt = self.salt.as_ref().map(|mark| format!(" salt={}", escape(mark))).unwrap_or_default();
+        writeln!(f, "{HEADER}format={FORMAT} student={}{salt}", escape(&self.student))?;
         for line in self.runs.iter().flat_map(|run| &run.0) {
             writeln!(f, "{line}")?;
         }

@@ -15,6 +15,6 @@ pub fn run() -> Result<Exit> {
         let set = if lab.is_core() { "core" } else { "" };
         text += &format!("{:13} {set:4} {}{note}\n", lab.name(), lab.chapter().summary);
     }
-    crate::text::print(&text)?;
+    crate::text::print(&crate::text::fitted(&text, crate::text::terminal_width()))?;
     Ok(Exit::Passed)
 }

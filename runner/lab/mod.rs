@@ -104,8 +104,11 @@ enum Format {
 pub fn run(args: Args) -> Result<Exit> {
     let course = Course::load(args.course.as_deref())?;
     let student = args.student.as_deref();
-    let hand_in =
-        args.out.as_deref().map(|path| Destination::new(path, student.unwrap_or_default())).transpose()?;
+    let hand_in = args
+        .out
+        .as_deref()
+        .map(|path| Destination::new(path, student.unwrap_or_default(), &course))
+        .transpose()?;
     args.report.as_deref().map(report::check_place).transpose()?;
     let plan = Plan {
         labs: select(&args.names, args.engine, &course)?,

@@ -13,6 +13,7 @@ use labs::tr;
 pub use syllabus::chapter_named;
 
 use crate::console::{self, Keyboard};
+use crate::course::Course;
 use crate::failure::{Exit, bad_input};
 use crate::hand_in::Destination;
 use crate::text::printable;
@@ -48,7 +49,8 @@ pub fn run(args: Args) -> Result<Exit> {
     let options = options(&args, file.read()?.options)?;
     let syllabus = Syllabus::new(&options)?;
     let student = options.student.as_deref().unwrap_or_default();
-    let hand_in = options.out.as_deref().map(|path| Destination::new(path, student)).transpose()?;
+    let course = Course::load(options.course.as_deref())?;
+    let hand_in = options.out.as_deref().map(|path| Destination::new(path, student, &course)).transpose()?;
     // This also finds a folder that cannot be written to, before any work could be lost.
     file.update(|progress| progress.options = options.clone())?;
 
@@ -60,7 +62,13 @@ pub fn run(args: Args) -> Result<Exit> {
         None => sitting.carry_on(),
     })?;
 
-    let command = if args.progress.is_some() { "runner learn --progress FILE" } else { "runner learn" };
+    let command = match &args.progress {
+        Some(path) => {
+            let path = printable(&path.display().to_string());
+            format!("runner learn --progress {}", shlex::try_quote(&path)?)
+        }
+        None => "runner learn".into(),
+    };
     console::say(&match syllabus.next(&file.read()?) {
         Some(next) => tr!(
             "Your progress is saved. `{command}` carries on with **{}**.",

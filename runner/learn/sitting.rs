@@ -13,7 +13,7 @@ use crate::hand_in::{self, Destination};
 use crate::lab::{self, Plan, Run, Target};
 use crate::quiz::Card;
 use crate::report;
-use crate::text::printable;
+use crate::text::{self, printable};
 
 pub struct Sitting<'a> {
     pub keyboard: Keyboard,
@@ -110,7 +110,7 @@ impl Sitting<'_> {
         let study = self.predict(lab, notes)?;
         let run = self.run(lab)?;
         let outcome = &run.outcomes[0];
-        console::line(&format!("\n{}", outcome.line()))?;
+        text::print(&text::fitted(&format!("\n{}\n", outcome.line()), text::terminal_width()))?;
         console::line(lab::explain::conditions(outcome).trim_end())?;
         self.draw(&run)?;
         if outcome.verdict != Verdict::Pass {

@@ -99,8 +99,8 @@ fn records(files: &Files, only: &Only, out: &mut impl Write) -> Result<Chosen> {
         out,
         "{}",
         tr!(
-            "CommitLog: every topic, in the order of arrival",
-            "CommitLog：所有 topic 的消息，按到达顺序排列"
+            "CommitLog: one for all topics, in the order of arrival",
+            "CommitLog：所有 topic 共用，按到达顺序排列"
         )
     )?;
     writeln!(

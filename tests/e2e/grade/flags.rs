@@ -47,6 +47,20 @@ fn a_forgotten_course_file_is_suggested() {
 }
 
 #[test]
+fn answers_for_another_salt_are_flagged_and_a_rejected_run_is_no_mistake_of_the_class() {
+    let desk = Desk::new();
+    let answer = "diagnosis round=1 v=1 answer=no-route hints=0";
+    desk.upload(
+        "a.txt",
+        format!("rocketmq-lab hand-in format=1 student=7 salt=none\n{answer}\nend of hand-in\n"),
+    );
+    assert!(desk.report("table").contains("other-variant: uploads/a.txt: its answers are for another salt"));
+
+    let table = Desk::new().upload("a.txt", made_up::output(&course_labs(), "001", "")).report("table");
+    assert!(table.contains("REJECTED") && table.ends_with("Missed most\n  nothing\n"), "{table}");
+}
+
+#[test]
 fn a_forgotten_course_file_is_not_suggested_on_the_strength_of_one_line() {
     let partly_unsalted = with_value(&made_up::output(&course_labs(), "001", ""), "actualDelayMs", "3");
     let table = Desk::new().upload("a.txt", partly_unsalted).report("table");
