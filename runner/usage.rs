@@ -70,9 +70,11 @@ pub fn render(
     if Language::current() == Language::English {
         return error.to_string();
     }
-    let again = translate(command, &translations()).try_get_matches_from(words).err();
+    // Wrapping comes last, or it would break up the phrases that are to be replaced.
+    let again = translate(command, &translations()).term_width(0).try_get_matches_from(words).err();
     let text = again.as_ref().unwrap_or(error).to_string();
-    CLAP_PHRASES.iter().fold(text, |text, (english, chinese)| text.replace(english, chinese))
+    let text = CLAP_PHRASES.iter().fold(text, |text, (english, chinese)| text.replace(english, chinese));
+    crate::text::fitted(&text, crate::text::terminal_width())
 }
 
 fn translate(mut command: Command, chinese: &Translations) -> Command {

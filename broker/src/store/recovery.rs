@@ -11,6 +11,7 @@
 //! Apache RocketMQ cuts the log at the first bad record in all three cases.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -38,28 +39,18 @@ impl Store {
     pub fn open_on(disk: Arc<dyn Disk>, config: &StoreConfig) -> Result<Self> {
         let config = config.claim(&*disk)?;
         let segments = Segments { disk: disk.clone(), segment_bytes: config.segment_bytes };
-        let (start, limit) = extent(&segments)?;
-        let (derived, mut snapshot) = match checkpoint::load(&*disk, &config)? {
-            Some((derived, snapshot)) => (derived, Some(snapshot)),
-            None => (Derived::new(&config, start), None),
-        };
+        let files = extent(&segments)?;
+        let (derived, snapshot) = checkpoint::load(&*disk, &config)?.unzip();
+        let derived = derived.unwrap_or_else(|| Derived::new(&config, files.start));
+        let (log, checkpoint_fits) = find_the_end(segments, files, &derived)?;
 
-        let recorded = sync::recorded_position(&*disk)?.map(|position| position.max(derived.end));
-        let mut stop = check(&segments, derived.milestones[0].max(start), limit, &derived)?;
-        let checkpoint_fits = (start..=stop.end.min(limit)).contains(&derived.end) && start >= derived.start;
-        if !checkpoint_fits {
-            stop = check(&segments, start, limit, &derived)?;
-        }
-        judge_the_end(&segments, &stop, recorded)?;
+        // Until here nothing has been changed, so a store that is refused stays as it was.
         if !checkpoint_fits {
             checkpoint::discard(&*disk)?;
-            snapshot = None;
         }
-
-        let flush = Flush::new(segments.clone(), recorded.unwrap_or(derived.end).clamp(start, stop.end));
         let mut store = Self {
-            log: CommitLog { segments, start, end: stop.end, pending: Vec::new(), flush },
-            snapshot: snapshot.map(|snapshot| (LogOffset(derived.end), snapshot)),
+            log,
+            snapshot: snapshot.filter(|_| checkpoint_fits).map(|snapshot| (LogOffset(derived.end), snapshot)),
             derived,
             next_offsets: NextOffsets::default(),
             metadata: Metadata::new(disk.clone()),
@@ -73,7 +64,7 @@ impl Store {
         };
         store.catch_up(checkpoint_fits)?;
         // On a full disk these fail and the store opens all the same, for reading. Writes try them again.
-        if let Err(error) = store.log.flush.repair(stop.end).and_then(|()| store.write_derived()) {
+        if let Err(error) = store.log.flush.repair(store.log.end).and_then(|()| store.write_derived()) {
             warn!("the store cannot be written to for now: {error}");
         }
         Ok(store)
@@ -161,7 +152,7 @@ impl Store {
 }
 
 /// The offsets that the segment files span. None may be missing in between.
-fn extent(segments: &Segments) -> Result<(u64, u64)> {
+fn extent(segments: &Segments) -> Result<Range<u64>> {
     let starts = segments.list()?;
     let start = starts.first().copied().unwrap_or(0);
     let mut limit = start;
@@ -176,7 +167,21 @@ fn extent(segments: &Segments) -> Result<(u64, u64)> {
         }
         limit += segments.segment_bytes;
     }
-    Ok((start, limit))
+    Ok(start..limit)
+}
+
+/// Also says whether the checkpoint fits the log. It does not if the log has lost what the checkpoint knows of.
+fn find_the_end(segments: Segments, files: Range<u64>, known: &Derived) -> Result<(CommitLog, bool)> {
+    let Range { start, end: limit } = files;
+    let mut stop = check(&segments, known.milestones[0].max(start), limit, known)?;
+    let checkpoint_fits = (start..=stop.end.min(limit)).contains(&known.end) && start >= known.start;
+    if !checkpoint_fits {
+        stop = check(&segments, start, limit, known)?;
+    }
+    let flushed = sync::recorded_position(&*segments.disk)?.map(|position| position.max(known.end));
+    judge_the_end(&segments, &stop, flushed)?;
+    let flush = Flush::new(segments.clone(), flushed.unwrap_or(known.end).clamp(start, stop.end));
+    Ok((CommitLog { segments, start, end: stop.end, pending: Vec::new(), flush }, checkpoint_fits))
 }
 
 /// Reads the log without changing anything. Each record must continue its queue, and the one that `known`
