@@ -220,8 +220,7 @@ fn put_number(out: &mut impl BufMut, number: i32) {
 }
 
 fn put_string(out: &mut impl BufMut, text: &str) {
-    // With no early exit, the compiler tests many bytes at once.
-    if text.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
+    if text.bytes().any(|byte| byte < b' ' || byte == b'"' || byte == b'\\') {
         return serde_json::to_writer(out.writer(), text).expect("a growing buffer takes any text");
     }
     out.put_slice(b"\"");
