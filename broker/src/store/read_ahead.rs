@@ -15,7 +15,7 @@ use super::consume_queue::QueueEntry;
 
 const BLOCK_BYTES: u64 = 64 << 10;
 const BLOCKS: u64 = 64;
-/// Reading a block costs about as much as reading so many records one by one.
+/// A block costs as much as about seven records that are read one by one, and other queues usually share it.
 const RECORDS_PER_BLOCK: usize = 4;
 
 /// Whether the records lie close enough together for whole blocks to be read.
