@@ -67,12 +67,14 @@ pub fn aligned<Row: AsRef<[String]>>(rows: &[Row], widest: usize) -> String {
     text
 }
 
-/// How wide the terminal is, if stdout is one. A pipe gets whole lines, however long.
+/// How wide a line may be, if stdout is a terminal. The last column stays empty: some terminals start a new
+/// line as soon as it is written to.
 pub fn terminal_width() -> Option<usize> {
     terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0).max(20) - 1)
 }
 
 /// Breaks the lines that are too wide between words, where a terminal would break them anywhere.
+/// Without a width, as for a pipe, they stay whole.
 pub fn fitted(text: &str, width: Option<usize>) -> String {
     let Some(width) = width else { return text.to_owned() };
     let options = textwrap::Options::new(width)
@@ -91,8 +93,14 @@ pub fn aligned_within(rows: &[Vec<String>], widest: usize, width: Option<usize>)
     let fits = |table: &String| width.is_none_or(|width| table.lines().all(|line| line.width() <= width));
     let (count, mut start, mut parts) = (rows.first().map_or(0, Vec::len), 1, Vec::new());
     while parts.is_empty() || start < count {
-        let end = (start + 1..=count).rfind(|&end| fits(&part(start..end))).unwrap_or(count.min(start + 1));
-        parts.push(part(start..end));
+        // As many columns as fit, and at least one.
+        let mut end = count;
+        let mut table = part(start..end);
+        while end > start + 1 && !fits(&table) {
+            end -= 1;
+            table = part(start..end);
+        }
+        parts.push(table);
         start = end;
     }
     parts.join("\n")

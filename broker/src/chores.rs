@@ -15,8 +15,8 @@ use tokio::task::JoinSet;
 use tracing::warn;
 
 use crate::broker::{Broker, Shared};
+use crate::flush;
 use crate::store::{CheckpointJob, StoreError};
-use crate::{flush, offsets};
 
 /// Slow work that was prepared under the lock, to be run outside it.
 type Job = Box<dyn FnOnce() -> Result<(), StoreError> + Send>;
@@ -50,7 +50,7 @@ const CHECKPOINT: Chore = Chore {
 
 const CONSUMER_OFFSETS: Chore = Chore {
     delay: |broker| broker.config.flush_consumer_offset_interval,
-    prepare: |broker| later(broker.store.metadata().save_job(offsets::FILE, broker.offsets.to_json().into())),
+    prepare: |broker| later(broker.offsets.save_job(&broker.store)),
 };
 
 pub(crate) fn spawn(shared: &Arc<Shared>, tasks: &mut JoinSet<()>) {

@@ -65,7 +65,12 @@ impl ConsumerOffsets {
     }
 
     pub fn save(&self, store: &Store) -> Result<(), StoreError> {
-        store.metadata().save(FILE, self.to_json().into())
+        self.save_job(store)()
+    }
+
+    /// The same, for a caller that writes the file later.
+    pub fn save_job(&self, store: &Store) -> impl FnOnce() -> Result<(), StoreError> + use<> {
+        store.metadata().save_job(FILE, self.to_json().into())
     }
 
     /// Takes over the offsets of a file, or of a master.

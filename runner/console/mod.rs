@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::Result;
 use colored::Colorize;
 use labs::tr;
-use terminal_size::{Height, Width, terminal_size};
+use terminal_size::{Height, terminal_size};
 use textwrap::core::display_width;
 use tokio::runtime::{self, Runtime};
 use tokio::sync::mpsc;
@@ -18,7 +18,8 @@ use tokio::sync::mpsc;
 use crate::text;
 
 /// Longer lines are hard to read, however wide the window.
-const MAX_WIDTH: usize = 100;
+const MAX_WIDTH: usize = 99;
+const PIPED_WIDTH: usize = 79;
 const MAX_LINE_BYTES: u64 = 1 << 16;
 
 /// The student typed `q` or Ctrl-C, or the input ended. It unwinds like an error, and is none.
@@ -41,11 +42,8 @@ pub fn unless_stopped<T>(ending: Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// The last column stays empty: some terminals start a new line as soon as it is written to.
 pub fn width() -> usize {
-    let columns =
-        terminal_size().filter(|_| io::stdout().is_terminal()).map_or(80, |(Width(columns), _)| columns);
-    usize::from(columns).clamp(20, MAX_WIDTH) - 1
+    text::terminal_width().unwrap_or(PIPED_WIDTH).min(MAX_WIDTH)
 }
 
 pub fn line(text: &str) -> Result<()> {

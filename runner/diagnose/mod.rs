@@ -57,9 +57,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
-    let course = Course::load(args.course.as_deref())?;
-    let student = course.student(args.student.as_deref());
-    let open = |path| Destination::new(path, args.student.as_deref().unwrap_or_default(), &course);
+    let student = Course::load(args.course.as_deref())?.student(args.student.as_deref());
+    let open = |path| Destination::new(path, args.student.as_deref().unwrap_or_default(), student.as_ref());
     let hand_in = args.out.as_deref().map(open).transpose()?;
     let answered = hand_in.as_ref().map(|it| it.diagnosed_rounds(VERSION)).transpose()?.unwrap_or_default();
     let round = args.round.or_else(|| (1..).find(|round| !answered.contains(round))).unwrap_or(1);

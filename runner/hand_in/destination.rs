@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use labs::{Line, tr};
+use labs::{Line, Student, tr};
 
 use super::{Diagnosis, Form, HandIn, Prediction, Run, id_key, is_lab, salt_mark};
-use crate::course::Course;
 use crate::failure::bad_input;
 use crate::{files, text};
 
@@ -17,10 +16,10 @@ pub struct Destination {
 }
 
 impl Destination {
-    /// Call it before running anything, so that a wrong path costs no time. `student` may be empty.
-    pub fn new(path: &Path, student: &str, course: &Course) -> Result<Self> {
-        let salt = salt_mark(course.student(Some(student)).as_ref());
-        let destination = Self { path: path.to_owned(), student: student.trim().to_owned(), salt };
+    /// Call it before running anything, so that a wrong path costs no time. `id` is as typed, and may be empty.
+    pub fn new(path: &Path, id: &str, student: Option<&Student>) -> Result<Self> {
+        let destination =
+            Self { path: path.to_owned(), student: id.trim().to_owned(), salt: salt_mark(student) };
         destination.read()?;
         files::check_replaceable(path)
             .map_err(|error| bad_input(format!("{}: {}", destination.cannot_write(), error.kind())))?;
@@ -176,7 +175,7 @@ mod tests {
     fn later_work_is_added_and_only_a_run_as_good_replaces_one() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("作业.txt");
-        let out = Destination::new(&path, "张 3", &Course::default()).unwrap();
+        let out = Destination::new(&path, "张 3", None).unwrap();
         out.add_predictions(vec![prediction("b c"), prediction("a")]).unwrap();
         out.add_run(&lines("run=1", &["delay=PASS", "retry=ERROR", "normal=PASS"])).unwrap();
         out.add_run(&lines("run=2", &["delay=ERROR", "retry=PASS", "normal=PASS"])).unwrap();
@@ -201,7 +200,7 @@ mod tests {
     #[test]
     fn two_terminals_lose_none_of_each_others_answers() {
         let folder = tempfile::tempdir().unwrap();
-        let open = || Destination::new(&folder.path().join("out.txt"), "7", &Course::default()).unwrap();
+        let open = || Destination::new(&folder.path().join("out.txt"), "7", None).unwrap();
         let answer = |rounds: std::ops::Range<u32>| {
             let diagnosis = |round| Diagnosis { round, version: 1, answer: "a".into(), hints: 0 };
             rounds.for_each(|round| open().add_diagnosis(diagnosis(round)).unwrap());
@@ -222,10 +221,10 @@ mod tests {
             ("rocketmq-lab hand-in format=1 student=7\nend of hand-in\nmy notes\n", "other text"),
         ] {
             std::fs::write(&path, text).unwrap();
-            let error = Destination::new(&path, "7", &Course::default()).err().unwrap().to_string();
+            let error = Destination::new(&path, "7", None).err().unwrap().to_string();
             assert!(error.contains(cause), "{error}");
         }
-        assert!(Destination::new(folder.path(), "7", &Course::default()).is_err());
-        assert!(Destination::new(&folder.path().join("missing/out.txt"), "7", &Course::default()).is_err());
+        assert!(Destination::new(folder.path(), "7", None).is_err());
+        assert!(Destination::new(&folder.path().join("missing/out.txt"), "7", None).is_err());
     }
 }

@@ -103,16 +103,13 @@ enum Format {
 
 pub fn run(args: Args) -> Result<Exit> {
     let course = Course::load(args.course.as_deref())?;
-    let student = args.student.as_deref();
-    let hand_in = args
-        .out
-        .as_deref()
-        .map(|path| Destination::new(path, student.unwrap_or_default(), &course))
-        .transpose()?;
+    let student = course.student(args.student.as_deref());
+    let open = |path| Destination::new(path, args.student.as_deref().unwrap_or_default(), student.as_ref());
+    let hand_in = args.out.as_deref().map(open).transpose()?;
     args.report.as_deref().map(report::check_place).transpose()?;
     let plan = Plan {
         labs: select(&args.names, args.engine, &course)?,
-        student: course.student(student),
+        student,
         target: target(&args)?,
         sabotage: args.sabotage,
         keep: args.keep.clone().map(unused_folder).transpose()?,

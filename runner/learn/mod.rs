@@ -13,7 +13,6 @@ use labs::tr;
 pub use syllabus::chapter_named;
 
 use crate::console::{self, Keyboard};
-use crate::course::Course;
 use crate::failure::{Exit, bad_input};
 use crate::hand_in::Destination;
 use crate::text::printable;
@@ -48,9 +47,9 @@ pub fn run(args: Args) -> Result<Exit> {
     let file = ProgressFile::locate(args.progress.as_deref())?;
     let options = options(&args, file.read()?.options)?;
     let syllabus = Syllabus::new(&options)?;
-    let student = options.student.as_deref().unwrap_or_default();
-    let course = Course::load(options.course.as_deref())?;
-    let hand_in = options.out.as_deref().map(|path| Destination::new(path, student, &course)).transpose()?;
+    let id = options.student.as_deref().unwrap_or_default();
+    let open = |path| Destination::new(path, id, syllabus.student.as_ref());
+    let hand_in = options.out.as_deref().map(open).transpose()?;
     // This also finds a folder that cannot be written to, before any work could be lost.
     file.update(|progress| progress.options = options.clone())?;
 

@@ -11,7 +11,13 @@ pub fn java_hash(text: &str) -> i32 {
 
 /// The hash of a text that goes on with `more`.
 pub fn extend_java_hash(hash: i32, more: &str) -> i32 {
-    more.encode_utf16().fold(hash, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()))
+    let step = |hash: i32, unit: u16| hash.wrapping_mul(31).wrapping_add(unit.into());
+    // Every send hashes its id and its tag, and ASCII needs no converting.
+    if more.is_ascii() {
+        more.bytes().map(u16::from).fold(hash, step)
+    } else {
+        more.encode_utf16().fold(hash, step)
+    }
 }
 
 /// What a ConsumeQueue entry holds for this tag.
